@@ -1,9 +1,13 @@
-"""Handing one experiment to a child process, and getting its record back."""
+"""Handing each experiment to a child process, and getting its record back."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +17,9 @@ from machine_room.errors import BookError
 from machine_room.records import Record, load_record
 
 SKIPPED = 77
-_LOG_LINES = 12
+JOB_FILE, READY_FILE, RECORD_FILE = "job.json", "ready", "record.json"
+_LOG_FILE, _LOG_LINES = "log.txt", 12
+_MOST_WAITING = 8
 
 
 @dataclass(frozen=True)
@@ -42,38 +48,86 @@ class Outcome:
 
 
 def run_job(book: Book, job: Job) -> Outcome:
-    environment = book.child_environment()
-    environment.pop("TRITON_INTERPRET", None)
-    # In PyTorch 2.11 this cache hands a graph compiled for bf16 to a run in fp16.
-    environment["TORCHINDUCTOR_AUTOGRAD_CACHE"] = "0"
-    if job.dry_run:
-        environment |= {"TRITON_INTERPRET": "1", "CUDA_VISIBLE_DEVICES": ""}
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        job_file, record_file, log_file = (
-            Path(scratch, name) for name in ("job.json", "record.json", "log.txt")
-        )
-        job_file.write_text(json.dumps(asdict(job)), encoding="utf-8")
-        worker = [sys.executable, "-m", "machine_room._measure.worker"]
-        # The log is a file: a pipe stays open while the compiler's helpers live.
-        with log_file.open("wb") as log:
-            try:
-                status = subprocess.run(
-                    [*worker, job_file, record_file],
-                    cwd=scratch,
-                    env=environment,
-                    stdout=log,
-                    stderr=subprocess.STDOUT,
-                    timeout=job.limit_seconds,
-                ).returncode
-            except subprocess.TimeoutExpired:
-                return Outcome(None, reason=f"ran past {job.limit_seconds:g} s")
-        said = log_file.read_text(encoding="utf-8", errors="replace").splitlines()
+    with closing(run_jobs(book, [job])) as outcomes:
+        return next(outcomes)
+
+
+def run_jobs(book: Book, jobs: Sequence[Job]) -> Generator[Outcome, None, None]:
+    """Run each job when its outcome is asked for, and never two at once.
+
+    Importing PyTorch takes longer than many experiments, so several processes do it
+    side by side. They all finish before any measures, or they would disturb its clock.
+    """
+    together = _started_together(jobs)
+    for first in range(0, len(jobs), together):
+        with ExitStack() as stack:
+            batch = [_start(stack, book, job) for job in jobs[first : first + together]]
+            for child in batch:
+                child.wait_until_ready()
+            for child in batch:
+                yield child.measure()
+
+
+def _started_together(jobs: Sequence[Job]) -> int:
+    """A CPU's experiments want all of its memory, so they wait for nobody."""
+    if not any(job.device == "cuda" for job in jobs):
+        return 1
+    return max(1, min(_MOST_WAITING, (os.cpu_count() or 1) // 2))
+
+
+@dataclass(frozen=True)
+class _Child:
+    job: Job
+    folder: Path
+    process: "subprocess.Popen[bytes]"
+
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + self.job.limit_seconds
+        while self.process.poll() is None and time.monotonic() < deadline:
+            if (self.folder / READY_FILE).exists():
+                return
+            time.sleep(0.02)
+
+    def measure(self) -> Outcome:
+        try:
+            self.process.communicate(b"begin\n", timeout=self.job.limit_seconds)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+            return Outcome(None, reason=f"ran past {self.job.limit_seconds:g} s")
+        log = (self.folder / _LOG_FILE).read_text(encoding="utf-8", errors="replace")
+        said, status = log.splitlines(), self.process.returncode
         if status == SKIPPED:
             return Outcome(None, skipped=True, reason="".join(said[-1:]))
         if status != 0:
             last_words = "\n".join(said[-_LOG_LINES:])
             return Outcome(None, reason=last_words or f"ended with status {status}")
         try:
-            return Outcome(load_record(record_file))
+            return Outcome(load_record(self.folder / RECORD_FILE))
         except BookError as error:
             return Outcome(None, reason=str(error))
+
+
+def _start(stack: ExitStack, book: Book, job: Job) -> _Child:
+    environment = book.child_environment()
+    environment.pop("TRITON_INTERPRET", None)
+    # In PyTorch 2.11 this cache hands a graph compiled for bf16 to a run in fp16.
+    environment["TORCHINDUCTOR_AUTOGRAD_CACHE"] = "0"
+    if job.dry_run:
+        environment |= {"TRITON_INTERPRET": "1", "CUDA_VISIBLE_DEVICES": ""}
+    scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    folder = Path(stack.enter_context(scratch))
+    (folder / JOB_FILE).write_text(json.dumps(asdict(job)), encoding="utf-8")
+    # The log is a file: a pipe stays open while the compiler's helpers live.
+    with (folder / _LOG_FILE).open("wb") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "machine_room._measure.worker", folder],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=subprocess.STDOUT,
+        )
+    stack.enter_context(process)
+    stack.callback(process.kill)
+    return _Child(job, folder, process)

@@ -3,6 +3,8 @@
 import hashlib
 import os
 import time
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 from rich.console import Console
@@ -10,7 +12,7 @@ from rich.markup import escape
 
 from machine_room._book import Book
 from machine_room._files import read_text, write_atomically
-from machine_room._measure.job import Job, run_job
+from machine_room._measure.job import Job, Outcome, run_jobs
 from machine_room._measure.plan import Plan, Request, make_plan
 from machine_room._shelf import Shelf
 from machine_room._terminal import print_table
@@ -47,13 +49,15 @@ def measure(book: Book, request: Request, console: Console) -> int:
         _require_writable(folder)
     bookmark = _Bookmark(folder / ".unfinished", request)
     failed = [name for name in plan.impossible if name in request.experiments]
+    to_run = [job for job in plan.jobs if not bookmark.has(job)]
     try:
-        for number, job in enumerate(plan.jobs, start=1):
-            label = escape(f"[{number}/{len(plan.jobs)}] {job.experiment}")
-            if bookmark.has(job):
-                console.print(f"{label}: kept from the interrupted run")
-            elif not _run_one(book, job, label, console, bookmark):
-                failed.append(job.experiment)
+        with closing(run_jobs(book, to_run)) as outcomes:
+            for number, job in enumerate(plan.jobs, start=1):
+                label = escape(f"[{number}/{len(plan.jobs)}] {job.experiment}")
+                if job not in to_run:
+                    console.print(f"{label}: kept from the interrupted run")
+                elif not _run_one(book, job, outcomes, label, console, bookmark):
+                    failed.append(job.experiment)
     except KeyboardInterrupt:
         console.print(
             "Interrupted. Every finished record is kept: "
@@ -96,11 +100,16 @@ class _Bookmark:
 
 
 def _run_one(
-    book: Book, job: Job, label: str, console: Console, bookmark: _Bookmark
+    book: Book,
+    job: Job,
+    outcomes: Iterator[Outcome],
+    label: str,
+    console: Console,
+    bookmark: _Bookmark,
 ) -> bool:
     started = time.monotonic()
     with console.status(label):
-        outcome = run_job(book, job)
+        outcome = next(outcomes)
     took = f"{time.monotonic() - started:.0f} s"
     if outcome.record is None:
         verdict = "[yellow]skipped[/]" if outcome.skipped else "[red]failed[/]"

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from machine_room._measure import probe
-from machine_room._measure.job import SKIPPED, Job
+from machine_room._measure.job import JOB_FILE, READY_FILE, RECORD_FILE, SKIPPED, Job
 from machine_room._measure.limits import cap_memory
 from machine_room.errors import BookError
 from machine_room.experiment import Bench, Skipped
@@ -69,10 +69,16 @@ def observe(job: Job) -> Record:
     )
 
 
-def main(job_file: Path, record_file: Path) -> int:
-    job = Job(**json.loads(job_file.read_text(encoding="utf-8")))
+def main(folder: Path) -> int:
+    job = Job(**json.loads((folder / JOB_FILE).read_text(encoding="utf-8")))
+    for name in job.needs if job.device == "cuda" else ():
+        importlib.import_module(name)
+    (folder / READY_FILE).touch()
+    # Until it is told to begin, this process leaves the card alone.
+    if not sys.stdin.readline():
+        return 1
     try:
-        record_file.write_text(observe(job)._to_json(), encoding="utf-8")
+        (folder / RECORD_FILE).write_text(observe(job)._to_json(), encoding="utf-8")
     except BookError as error:
         print(error)
         return SKIPPED if isinstance(error, Skipped) else 1
@@ -80,4 +86,4 @@ def main(job_file: Path, record_file: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(Path, sys.argv[1:])))
+    sys.exit(main(Path(sys.argv[1])))

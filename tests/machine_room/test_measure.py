@@ -7,11 +7,12 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
 from machine_room._book import Book
-from machine_room._measure import probe
+from machine_room._measure import job, probe
 from machine_room._measure.plan import Request, _slug, make_plan
 from machine_room._shelf import Shelf
 from machine_room.errors import BookError
@@ -203,3 +204,22 @@ def test_measuring_needs_nothing_that_builds_the_site(root, tmp_path):
 )
 def test_a_machine_is_named_after_its_device(device, name):
     assert _slug(device) == name
+
+
+def test_processes_that_start_together_measure_one_at_a_time(root, monkeypatch):
+    monkeypatch.setattr(job, "_started_together", lambda jobs: 2)
+    diary = root / "diary.txt"
+    for name in ("one", "two", "three"):
+        note = f"open({str(diary)!r}, 'a').write('{name} %s ' % "
+        body = f"{note}'in'); time.sleep(0.2); {note}'out'); bench.add_row(n=1)"
+        add_experiment(root, name, body)
+    book = Book.find(start=root)
+    jobs = make_plan(Shelf(book), Request(("one", "two", "three"))).jobs
+    with warm.children(triton=None), closing(job.run_jobs(book, jobs)) as outcomes:
+        assert [each.record.experiment for each in outcomes] == ["one", "two", "three"]
+    assert diary.read_text() == "one in one out two in two out three in three out "
+
+    diary.unlink()
+    with warm.children(triton=None), closing(job.run_jobs(book, jobs)) as outcomes:
+        next(outcomes)
+    assert diary.read_text() == "one in one out "
