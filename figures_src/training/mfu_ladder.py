@@ -43,13 +43,19 @@ def run(bench: Bench) -> None:
                 _profile(bench, name, rungs[name], start, sample)
 
 
-def _time(
-    bench: Bench, name: str, rung: Rung, start: Transformer, sample: Tensor
-) -> None:
+def _set_up(
+    bench: Bench, rung: Rung, start: Transformer, sample: Tensor
+) -> tuple[Callable[[Tensor], Tensor], Tensor]:
     start_afresh(bench)
     step = make_step(start, rung, bench.device, bench.compiled)
     # Copies of the same rows have the same mean loss, and the same gradient.
-    copies = sample.repeat(rung.sequences // len(sample), 1)
+    return step, sample.repeat(rung.sequences // len(sample), 1)
+
+
+def _time(
+    bench: Bench, name: str, rung: Rung, start: Transformer, sample: Tensor
+) -> None:
+    step, copies = _set_up(bench, rung, start, sample)
     losses = [step(copies).item() for _ in range(_CHECKED_STEPS)]
     start_afresh(bench)  # The compiler's trial runs are no part of a step's peak.
     on_new_rows = partial(_on_new_rows, step, copies, start.shape.vocab)
@@ -68,9 +74,7 @@ def _time(
 def _profile(
     bench: Bench, name: str, rung: Rung, start: Transformer, sample: Tensor
 ) -> None:
-    start_afresh(bench)
-    step = make_step(start, rung, bench.device, bench.compiled)
-    rows = sample.repeat(rung.sequences // len(sample), 1)
+    step, rows = _set_up(bench, rung, start, sample)
     found = launches(partial(_on_new_rows, step, rows, start.shape.vocab), bench.device)
     counts = Counter(launch.kernel[:_NAME_LETTERS] for launch in found)
     seconds = dict.fromkeys(counts, 0.0)

@@ -11,11 +11,7 @@ from snippets.transformer.model import Transformer
 
 
 class FusedLoss(torch.autograd.Function):
-    """The mean loss of `x @ weight.T`, with the vocabulary padded to a `multiple`.
-
-    Give both in the dtype to multiply in: bf16 or fp32, since fp16 could overflow
-    before the mean is taken. It has no second derivative.
-    """
+    """The mean loss of `x @ weight.T`, with the vocabulary padded to a `multiple`."""
 
     @staticmethod
     def forward(
@@ -24,15 +20,20 @@ class FusedLoss(torch.autograd.Function):
         ctx.vocab = len(weight)
         padded = nn.functional.pad(weight, (0, 0, 0, -ctx.vocab % multiple))
         losses, slopes = cross_entropy(x @ padded.T, targets, vocab=ctx.vocab)
-        ctx.save_for_backward(x, padded, slopes)
+        # Under autocast, the product may have been taken in a narrower format.
+        ctx.save_for_backward(x.to(slopes.dtype), padded.to(slopes.dtype), slopes)
         return losses.mean()
 
     @staticmethod
     def backward(ctx: Any, dloss: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        if torch.is_grad_enabled():
+            raise RuntimeError("FusedLoss has no second derivative")
         x, padded, slopes = ctx.saved_tensors
-        # Scaling the slopes themselves would be another pass over the largest array.
+        # Scaling the slopes would be another pass over the largest array, and scaling
+        # after the sum over tokens would be too late to keep fp16 from overflowing.
         share = dloss / len(x)
-        return slopes @ padded * share, (slopes.T @ x)[: ctx.vocab] * share, None, None
+        dweight = slopes.T @ (x * share)
+        return slopes @ padded * share, dweight[: ctx.vocab], None, None
 
 
 def fused_mark(compiler: Compiler, multiple: int) -> Mark:
