@@ -3,6 +3,7 @@
 import ast
 import importlib.metadata
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -19,6 +20,7 @@ from machine_room._imports import closure, parse
 from machine_room._origin import Origin, machines_of, of_kind
 from machine_room._problems import explain
 from machine_room._shelf import Shelf
+from machine_room._slow_values import Answer, SlowValues, homes
 from machine_room.edition import Edition
 from machine_room.errors import BookError, NotMeasured, Pending, unknown
 from machine_room.values import Table, Value
@@ -42,27 +44,31 @@ class Picture:
     alt: str
 
 
-_Answers = WeakKeyDictionary[Value, tuple[Any, list[Origin]]]
+_Answers = WeakKeyDictionary[Value, Answer]
 
 
 class _RememberingEdition(Edition):
     """It works out each value once. Some are simulations, which take seconds."""
 
-    def __init__(self, shelf: Shelf, machine: str, answers: _Answers) -> None:
+    def __init__(
+        self, shelf: Shelf, machine: str, answers: _Answers, slow: SlowValues
+    ) -> None:
         super().__init__(shelf, machine)
-        self._answers = answers
+        self._answers, self._slow = answers, slow
 
     def number(self, value: Value) -> Any:
-        if value in self._answers:
-            answer, origins = self._answers[value]
+        if known := self._answers.get(value) or self._slow.recall(value, self.machine):
+            answer, origins = self._answers[value] = known
             self._origins += origins
             return answer
         before_work()
-        first = len(self._origins)
+        first, started = len(self._origins), time.thread_time()
         answer = super().number(value)
         # Anything else might be altered, or used up, by whatever it is given to.
         if isinstance(answer, Number | str) or type(answer).__name__ == "bool":
             self._answers[value] = answer, self._origins[first:]
+            seconds = time.thread_time() - started
+            self._slow.offer(value, self.machine, self._answers[value], seconds)
         return answer
 
 
@@ -77,6 +83,8 @@ class Chapters:
         self._named_modules: set[ModuleType] = set()
         self._answers: dict[str, _Answers] = {}
         self._figure_keys: dict[str, str] = {}
+        self._machines = [*shelf.own_machines, self.reader or ""]
+        self._slow = SlowValues(self.book, self._machines, lambda: self.inputs)
 
     def names(self, chapter: str) -> dict[str, Any]:
         """All that the chapter's values.py defines."""
@@ -105,7 +113,7 @@ class Chapters:
             for name, thing in vars(module).items():
                 offered = module_name.endswith(".values") or not name.startswith("_")
                 if offered and isinstance(thing, Value) and not thing._name:
-                    thing._name = name
+                    thing._name, homes[thing] = name, Path(module.__file__ or "")
 
     def value(self, chapter: str, name: str) -> Value:
         return self._named(chapter, name, Value)
@@ -123,7 +131,7 @@ class Chapters:
         """Raises `Pending` where only a new measurement can help."""
         before_work()
         answers = self._answers.setdefault(machine, WeakKeyDictionary())
-        edition = _RememberingEdition(self.shelf, machine, answers)
+        edition = _RememberingEdition(self.shelf, machine, answers, self._slow)
         try:
             return Result(make(edition), edition._origins)
         except Pending:
@@ -203,10 +211,8 @@ class Chapters:
 
     @cached_property
     def inputs(self) -> str:
-        """A fingerprint of all that a figure can depend on, but its own code."""
-        shelf = self.shelf
-        machines = [*shelf.own_machines, self.reader or ""]
-        records = (shelf.paths.get(machine, {}).values() for machine in machines)
+        """A fingerprint of all that a figure or a value depends on, but its code."""
+        records = (self.shelf.paths.get(each, {}).values() for each in self._machines)
         return fingerprint(
             [
                 *sorted(self.book.root.glob("data/**/*.toml")),
