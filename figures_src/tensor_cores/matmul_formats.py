@@ -43,7 +43,7 @@ _METRICS = {
 }
 
 
-@experiment(needs=("cupy", "pynvml"), limit_seconds=120)
+@experiment(needs=("cupy", "pynvml"), limit_seconds=300)
 def run(bench: Bench) -> None:
     if capability(bench.device) < 75:
         bench.skip("the matrix instruction used here needs compute capability 7.5")

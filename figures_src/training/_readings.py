@@ -103,21 +103,6 @@ def seconds_in(record: Record, rung: str, word: str) -> float:
     return sum(taken for kernel, taken in times if word in kernel)
 
 
-# The formats' speeds
-def true_contenders(record: Record) -> list[str]:
-    """Those that ran in the format that they name.
-
-    PyTorch 2.11 leaves autocast's dtype out of the key to its cache of compiled graphs,
-    so fp16 can be given bf16's kernels. It then has bf16's losses, to the last digit.
-    """
-    of_bf16 = [r["losses"] for r in record.rows if r["contender"].startswith("bf16")]
-    return [
-        row["contender"]
-        for row in record.rows
-        if row["contender"].startswith("bf16") or row["losses"] not in of_bf16
-    ]
-
-
 # Runs from several seeds
 def final_losses(record: Record, **where: object) -> list[float]:
     """The held-out losses of those runs that did not diverge."""

@@ -1,6 +1,5 @@
 """How fast a wide block trains in each number format."""
 
-from figures_src.training import _readings
 from figures_src.training._readings import SPEEDS
 from machine_room.edition import Edition
 from machine_room.records import Record
@@ -8,7 +7,7 @@ from machine_room.values import Rows, Table, Value, measured, speed_up
 
 
 def _speed_rows(edition: Edition) -> Rows:
-    ran = _readings.true_contenders(edition.record(SPEEDS))
+    ran = edition.record(SPEEDS).distinct("contender")
 
     def cells(way: str, rival: str) -> list[Value | None]:
         if way not in ran:

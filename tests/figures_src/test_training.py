@@ -23,7 +23,7 @@ from machine_room._measure.plan import Request
 from machine_room._measure.run import measure
 from machine_room.errors import BookError
 from machine_room.experiment import Bench
-from machine_room.records import Record
+from machine_room.records import Record, load_record
 from snippets.training.loop import Step
 from snippets.training.mfu import gpt2_shape
 from snippets.training.recipe import Recipe
@@ -183,10 +183,13 @@ def test_the_clock_and_the_kernels_can_favour_different_rungs():
     assert _readings.gains_most(record_of(rows), _readings.tokens_per_second) == "c"
 
 
-def test_an_fp16_run_that_was_given_bf16s_kernels_is_not_reported():
-    losses = {"fp16": [6, 4.2], "bf16, compiled": [6, 4.1], "fp16, compiled": [6, 4.1]}
-    rows = [{"contender": name, "losses": each} for name, each in losses.items()]
-    assert _readings.true_contenders(record_of(rows)) == ["fp16", "bf16, compiled"]
+def test_no_recorded_fp16_run_was_given_bf16s_compiled_kernels():
+    """PyTorch 2.11's cache would do so, and the losses then match to the last digit."""
+    paths = list(REPOSITORY.glob("results/h?00/format_speeds.json"))
+    assert paths
+    for record in map(load_record, paths):
+        of_bf16 = record.one(contender="bf16, compiled")["losses"]
+        assert record.column("losses").count(of_bf16) == 1
 
 
 @pytest.mark.parametrize(
