@@ -84,13 +84,16 @@ def node(batch: int, length: int, speed: float, rate: float) -> Steps:
 def _one_way_across_is_clear(p: Any) -> bool:
     by_hand = p.plain_by_hand, p.sharded_by_hand, p.pipeline_by_hand
     planned, won = (p.plain, p.sharded, p.pipeline), _ACROSS.index(p.answer)
+    # A student may have every card pass whole activations, and not its eighth of them.
+    unshared = (p.compute + p.tensor_sending + NODE * p.passing) / (1 - p.idle)
+    at_worst = (*by_hand[:2], unshared)[won]
     fitting = range(3) if p.whole <= p.room else range(1, 3)
     # A tie counts only if ZeRO's traffic is well hidden, and so leaves no doubt of it.
     ties = {won, 1} if won == 0 and _CLEAR * p.fetching < p.compute else {won}
     return (
         p.shared < p.room
         and (p.answer != "ZeRO stage 3" or p.fetching < p.compute)
-        and all(by_hand[k] > _CLEAR * by_hand[won] for k in fitting if k not in ties)
+        and all(by_hand[k] > _CLEAR * at_worst for k in fitting if k not in ties)
         and all(
             planned[won] <= planned[k] * (_AS_GOOD if k in ties else 1) for k in fitting
         )
@@ -109,6 +112,8 @@ def _one_way_across_is_clear(p: Any) -> bool:
     whole="B",
     shared="B",
     compute="s",
+    tensor_sending="s",
+    busy="s",
     reducing="s",
     microbatches="",
     fetching="s",
@@ -157,20 +162,24 @@ def _across(
     compute = (
         training_flops_6n(job.model.parameters, job.tokens) / cards.devices / speed
     )
+    tensor_sending = plain.traffic["tensor"].seconds
+    busy = compute + tensor_sending
     reducing, fetching = (plan.traffic["data"].seconds for plan in (plain, sharded))
     passing, idle = pipeline.traffic["pipeline"].seconds, pipeline.bubble_fraction
     return {
         "whole": plain.state_bytes_per_device,
         "shared": sharded.state_bytes_per_device,
         "compute": compute,
+        "tensor_sending": tensor_sending,
+        "busy": busy,
         "reducing": reducing,
         "microbatches": sharded.split.microbatches,
         "fetching": fetching,
         "idle": idle,
         "passing": passing,
-        "plain_by_hand": max(compute, reducing),
-        "sharded_by_hand": max(compute, fetching),
-        "pipeline_by_hand": (compute + passing) / (1 - idle),
+        "plain_by_hand": max(busy, reducing),
+        "sharded_by_hand": max(busy, fetching),
+        "pipeline_by_hand": (busy + passing) / (1 - idle),
         "plain": plain.step.seconds,
         "sharded": sharded.step.seconds,
         "pipeline": pipeline.step.seconds,

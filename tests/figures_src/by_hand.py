@@ -107,19 +107,20 @@ def node(p):
 
 def cluster(p):
     compute = 6 * 70.6e9 * p.batch * p.length / (8 * p.nodes) / p.speed
+    busy = compute + 4 * 80 * 1.75 * 2 * p.batch / p.nodes * p.length * 8192 / p.rate
     lap = (p.nodes - 1) / p.nodes * 2 * 70.6e9 / p.bit_rate
     fetching, room = 3 * p.batch / p.nodes * lap, p.capacity * 2 / 3
     passing = 2 * p.batch * p.length * 8192 * 2 / p.bit_rate
-    piped = (compute + passing) * (1 + (p.nodes - 1) / p.batch)
+    piped = (busy + passing) * (1 + (p.nodes - 1) / p.batch)
     whole = 16 * 70.6e9 / 8
     assert whole / p.nodes < room and abs(whole / room - 1) > 0.15
-    plain, sharded = max(compute, 2 * lap), max(compute, fetching)
+    plain, sharded = max(busy, 2 * lap), max(busy, fetching)
     if whole < room and plain < piped:
         return only_if(1.15 * plain < piped, "Plain data parallelism")
     if sharded < piped:
-        return only_if(fetching < compute < piped / 1.15, "ZeRO stage 3")
+        return only_if(fetching < busy < piped / 1.15, "ZeRO stage 3")
     rival = plain if whole < room else sharded
-    return only_if(rival > 1.15 * piped and fetching > compute, "A pipeline")
+    return only_if(rival > 1.15 * piped and fetching > busy, "A pipeline")
 
 
 def two_clocks(host, card):

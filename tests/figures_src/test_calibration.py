@@ -4,6 +4,7 @@ import math
 import random
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -110,6 +111,7 @@ def test_the_layouts_can_be_told_apart_with_pencil_and_paper(number):
         "node_tensor_sending": 4 * 16 * 1.75 * (16 * 4096 * 2048 * 2) / 350e9,
         "node_passing": 2 * (16 * 4096 * 2048 * 2) / 350e9,
         "node_idle": 7 / 23,
+        "cluster_tensor_sending": 4 * 80 * 1.75 * (16 * 4096 * 8192 * 2) / 350e9,
         "cluster_reducing": 2 * 0.75 * (2 * 70.6e9 / 8) / 12.5e9,
         "cluster_passing": 2 * (64 * 4096 * 8192 * 2 / 8) / 12.5e9,
         "cluster_whole": 16 * 70.6e9 / 8,
@@ -139,6 +141,15 @@ def test_every_layout_is_the_right_one_for_a_share_of_a_class(problem):
     for choice in offered.split(" | "):
         right = [tuple(each.values()) for each in papers if each["answer"] == choice]
         assert len(right) > 15 and len(set(right)) > 8, choice
+
+
+def test_the_all_reduces_within_a_node_count_against_a_pipeline():
+    """Its bubble stretches them, where its rivals send their gradients meanwhile."""
+    givens = {"nodes": 8, "capacity": 288e9, "batch": 8, "length": 2048}
+    steps = _layouts.cluster.solve(**givens, speed=400e12, rate=450e9, bit_rate=400e9)
+    busy = 6 * 70.6e9 * 2048 / 8 / 400e12 + 4 * 80 * 1.75 * 2048 * 8192 * 2 / 450e9
+    assert steps["pipeline_by_hand"] == pytest.approx(busy * 15 / 8, rel=0.01)
+    assert not _layouts._one_way_across_is_clear(SimpleNamespace(**steps))
 
 
 def test_other_givens_give_other_answers():
