@@ -157,6 +157,11 @@ def _library_seconds(record: Record, **where: object) -> float:
     return float(min(record.column("seconds", contender=_LIBRARIES, **where)))
 
 
+def _best_splits(record: Record) -> int:
+    rows = record.select(study="splits")
+    return int(min(rows, key=lambda row: row["seconds"])["contender"])
+
+
 def _attention_row(batch: int, context: int) -> list[Value]:
     where = {"batch": batch, "context": context, "study": ("score", "other")}
     ours = _attention("seconds", contender="ours", **where)
@@ -178,6 +183,8 @@ attention_times = Table(
     [_attention_row(*size) for size in [(1, 4096), (1, 32_768), (8, 4096), (32, 4096)]],
 )
 split_gain = (unsplit_time / _attention_row(1, 32_768)[3]).shown_as("×", 2)
+best_splits = _attention(_best_splits)
+best_is_two_to_an_sm = (best_splits * LLAMA.kv_heads / sm_count).near(2, 0.1)
 attention_score = speed_up("decode_attention_speed", "ours", _LIBRARIES, study="score")
 attention_is_a_little_ahead = (attention_score > 1) & (attention_score < 1.1)
 _one_lead, _crowd_lead = (
@@ -263,8 +270,10 @@ _lags = [
     _product(place=place) - _bytes_of(*names) / copy_rate
     for place, names in {0: "qkv", 1: "o", 3: ["down"]}.items()
 ]
-product_lag = ((_lags[0] + _lags[1] + _lags[2]) / 3).shown_as("s", 1)
-small_products_lag = derived(max, *_lags) < 2 * derived(min, *_lags)
+product_lag = ((_lags[0] + _lags[1] + _lags[2]) / 3).shown_as("s", 2)
+small_products_lag = (derived(max, *_lags) < 2 * derived(min, *_lags)) & (
+    _lags[2] <= derived(min, *_lags[:2])
+)
 attention_of_gap = (
     LLAMA.layers * attention_chain / (_graph(rung="products") - floor)
 ).shown_as("%", 1)

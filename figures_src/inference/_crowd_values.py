@@ -205,6 +205,16 @@ lone_over_crowd = (_total(*_CROWD) / _total(*_ALONE)).shown_as("×", 2)
 output_over_input = (_total(*_READING) / _total(*_CROWD)).shown_as("×", 2)
 output_costs_more = output_over_input > 2
 output_over_graph_input = (2048 / prompt_time / _total(*_CROWD)).shown_as("×", 2)
+prefill_price_is_the_cards = output_over_graph_input.near(output_over_input, 0.1)
+
+
+def _read_rate(batch: int) -> Value:
+    moved = _sweeps(lambda record: served(record).decode(batch, 2048).bytes_moved)
+    return (moved * _total("decode", batch, 2048) / batch).shown_as("B/s", 2)
+
+
+lone_read_rate, eight_read_rate = _read_rate(1), _read_rate(8)
+eight_read_more_slowly = eight_read_rate < 0.9 * lone_read_rate
 
 
 def _meter_disagreement(record: Record) -> float:

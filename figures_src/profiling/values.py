@@ -255,6 +255,10 @@ short_verdict = (_gain("PyTorch compiled", "compiled", "short") > 1.3) & (
     _gain("graph", "PyTorch graph", "short").near(1, within=0.04)
 )
 long_lead = _gain("compiled", "PyTorch compiled", "long")
+_spread = partial(_read, "spread", what="race", size="long")
+lead_is_within_spread = long_lead - 1 < derived(
+    min, _spread(contender="compiled"), _spread(contender="PyTorch compiled")
+)
 our_attention = _card("compiled", "attention")
 their_attention = _card("PyTorch compiled", "attention")
 our_attention_leads = our_attention < their_attention
@@ -292,7 +296,7 @@ double_others = (2 * (_card("stored angles") - slow_attention_time)).shown_as("s
 double_share = (double_attention / (double_attention + double_others)).shown_as("%")
 card_per_token = (compiled_time / long_tokens).shown_as("s")
 break_even = derived(round, short_compiled_time / card_per_token, -2)
-quick_break_even = derived(round, short_compiled_time / card_per_token / 4, -2)
+quick_break_even = derived(round, short_compiled_time / card_per_token / 4, -1)
 activation_bytes = (long_tokens * hidden * given(_bf16_bytes)).shown_as("B")
 add_norm_saving = (
     activation_bytes / data_sheet("block_repairs", "memory_bandwidth")
