@@ -117,6 +117,9 @@ level_unmasked_ahead_causal = (
     & unmasked_by_medians.near(1, 0.05)
     & (forward_causal > 1.05)
 )
+backward_by_medians = (
+    backward_rate / _scored(direction="backward", contender="cudnn")
+).shown_as("%")
 backward_predicted = (forward_rate * 5 / 7).shown_as("FLOP/s")
 backward_as_predicted = backward_rate.near(backward_predicted, 0.12)
 backward_really = (backward_rate * 7 / 5).shown_as("FLOP/s")

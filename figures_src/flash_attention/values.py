@@ -132,9 +132,9 @@ scattered_costs_little = _order_cycles(contender="scattered").near(
 )
 scattered_time = (scattered_memory / bandwidth).shown_as("s")
 scattered_on_h100 = (scattered_memory / cited(h100, "memory_bandwidth")).shown_as("s")
-_double_time = double_floor / _speed_values.attained_share
-h100_has_little_to_spare = (scattered_on_h100 > 0.85 * _double_time) & (
-    scattered_on_h100 < _double_time
+double_time = (double_floor / _speed_values.attained_share).shown_as("s")
+h100_has_little_to_spare = (scattered_on_h100 > 0.85 * double_time) & (
+    scattered_on_h100 < double_time
 )
 order_matters = scattered_memory > 4 * ordered_memory
 
