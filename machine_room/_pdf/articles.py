@@ -9,6 +9,7 @@ from bs4 import BeautifulSoup, Tag
 from machine_room._files import read_text
 from machine_room._site.build import Site
 from machine_room._text.contents import Page, walk_nav
+from machine_room._text.rows import without_rows
 from machine_room._text.terms import unmarked
 from machine_room.errors import BookError
 
@@ -40,8 +41,8 @@ def read_articles(site: Site, stand_ins: dict[int, str]) -> list[Article]:
         if "://" in source or not source.endswith((".md", ".py", ".ipynb")):
             continue  # The navigation may also link to other sites, and to this PDF.
         found = _ARTICLE.search(read_text(site.folder / address))
-        html = unmarked(found[1]).translate(stand_ins) if found else ""
-        body = BeautifulSoup(html, "html.parser")
+        html = unmarked(without_rows(found[1])) if found else ""
+        body = BeautifulSoup(html.translate(stand_ins), "html.parser")
         for element in body.find_all(_is_for_the_web):
             element.extract()
         if (heading := body.h1) is None:

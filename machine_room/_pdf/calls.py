@@ -14,12 +14,15 @@ from machine_room._pandoc import pandoc
 
 Content = Iterable[PageElement | str]
 
+# In its usual heap, pandoc spends two fifths of a chapter's time collecting garbage.
+_ROOMY_HEAP = "+RTS", "-A32m", "-O256m", "-RTS"
+
 
 def to_typst(body: Tag) -> str:
     """The HTML as Typst's markup, with the calls in it made."""
     options = "--from=html", "--to=typst-smart", "--wrap=none"
     lua = f"--lua-filter={Path(__file__).with_suffix('.lua')}"
-    return pandoc(body.decode(), *options, lua)[0]
+    return pandoc(body.decode(), *_ROOMY_HEAP, *options, lua)[0]
 
 
 def inline_call(function: str, *bodies: Content, **arguments: object) -> Tag:

@@ -29,6 +29,7 @@ from machine_room._site.pages import (
     expand_in_scope,
 )
 from machine_room._site.reuse import KeptConversions, KeptEntries
+from machine_room._site.search import spare_it_the_rows
 from machine_room._site.source_pages import source_page
 from machine_room._site.watching import THEME, code_paths
 from machine_room._text.contents import Contents
@@ -90,6 +91,7 @@ class MachineRoomPlugin(BasePlugin[Settings]):
 
     def on_pre_build(self, config: MkDocsConfig) -> None:
         self._only = self.scope.page if self.scope else None
+        spare_it_the_rows(config)
         if self.serving:
             self._search_entries.lend_to(config, wanted=self._only is None)
         with _without_traceback():

@@ -3,12 +3,13 @@
 from functools import lru_cache
 from html import escape
 
-from pygments import highlight
+import pygments
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import TextLexer, get_lexer_for_filename
 from pygments.util import ClassNotFound
 
 from machine_room._book import Book
+from machine_room._cache import cached, fingerprint, press_fingerprint
 from machine_room._files import read_text
 
 _PAGE = """<!doctype html>
@@ -37,16 +38,19 @@ pre .linenos {{ background: none !important; user-select: none }}
 
 
 def source_page(book: Book, name: str) -> str:
-    return _page(name, read_text(book.root / name))
+    text = read_text(book.root / name)
+    press = press_fingerprint("_site/source_pages.py")
+    key = fingerprint([], name, text, press, pygments.__version__)
+    return cached(book, f"source/{name}", key, lambda: _page(name, text))
 
 
-@lru_cache(maxsize=1024)
 def _page(name: str, text: str) -> str:
     try:
         lexer = get_lexer_for_filename(name, stripnl=False)
     except ClassNotFound:
         lexer = TextLexer(stripnl=False)
-    code = highlight(text, lexer, HtmlFormatter(linenos="inline", linespans="L"))
+    formatter = HtmlFormatter(linenos="inline", linespans="L")
+    code = pygments.highlight(text, lexer, formatter)
     code = code.replace("<pre>", '<pre tabindex="0">', 1)  # So that keys can scroll it.
     light, dark = _colours("default"), _colours("github-dark")
     return _PAGE.format(name=escape(name), code=code, light=light, dark=dark)

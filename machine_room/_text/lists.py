@@ -14,6 +14,7 @@ from machine_room._text.markup import GAP, Markup, day_of, html_table
 from machine_room._text.mentions import Vocabulary
 from machine_room._text.predictions import misses, predictions
 from machine_room._text.requirements import requirements
+from machine_room._text.rows import folded_rows
 from machine_room.records import Record
 from machine_room.units import format_quantity
 
@@ -171,7 +172,5 @@ def _record(record: Record, fresh: bool) -> str:
     return (
         f'<p class="record"><strong>{escape(record.machine["name"])}</strong>, '
         f"{day_of(record)}, {state}. {conditions}.</p>"
-        '<details class="rows web-only" data-search-exclude="true">'
-        f"<summary>All {len(record.rows)} rows</summary>"
-        f"{html_table(list(map(escape, columns)), rows)}</details>"
+        + folded_rows(len(record.rows), html_table(list(map(escape, columns)), rows))
     )

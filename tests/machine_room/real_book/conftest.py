@@ -65,7 +65,7 @@ def real_site(from_wheel, download_of, tmp_path_factory):
         keep_outputs(theirs, download_of)
     from_wheel.command("build", cwd=workspace)
     # For the next run. Not the labs, which the press should run itself for a reader.
-    for folder in ("figures", "maths", "pages"):
+    for folder in ("figures", "maths", "pages", "source"):
         for path in (theirs.cache / folder).rglob("*.json"):
             slot = path.relative_to(theirs.cache)
             write_atomically(ours.cache / slot, path.read_bytes())

@@ -8,6 +8,7 @@ from machine_room._book import Book
 from machine_room._site.build import Site
 from machine_room._text.contents import Contents
 from machine_room._text.glossary import curled, read_glossary
+from machine_room._text.rows import without_rows
 from machine_room._text.terms import unmarked
 from tests.machine_room.sample import REPOSITORY
 from tests.machine_room.test_pdf import (
@@ -34,7 +35,7 @@ def pages(real_site):
     for name in re.findall(r"([\w/-]+)\.(?:md|py)\b", nav):
         html = (real_site / f"{name}.html").read_text(encoding="utf-8")
         html = html[html.index("<article") : html.rindex("</article>")]
-        article = bs4.BeautifulSoup(unmarked(html), "html.parser").article
+        article = bs4.BeautifulSoup(unmarked(without_rows(html)), "html.parser").article
         for element in article.select(".web-only, .headerlink, .md-content__button"):
             element.extract()
         articles.append(article)
