@@ -1,6 +1,7 @@
 """Chromium for the site's tests. No request for anything outside the site gets out."""
 
 import os
+import re
 import shutil
 import threading
 from contextlib import contextmanager
@@ -17,6 +18,17 @@ sync_api = pytest.importorskip(
 DESK = {"viewport": {"width": 1280, "height": 900}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
+_UNWANTED_FEATURES = (
+    # Each window would load web pages of its own, for an address bar that nobody sees.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIReloadButton"),
+    *("InitialWebUI", "PreloadTopChromeWebUI"),
+    # This list replaces Playwright's, which has these.
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "AvoidCorsURLLoaderRestartOnRedirect"),
+    *("DestroyProfileOnBrowserClose", "PaintHolding", "ThirdPartyStoragePartitioning"),
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "PreconnectToSearch"),
+    *("AimEnabled", "LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying"),
+    *("OptimizationHints", "Translate"),
+)
 
 # Each piece of text whose contrast with what lies behind it is under WCAG's AA level.
 _FAINT_TEXT = """() => {
@@ -50,8 +62,10 @@ def chromium():
         pytest.skip("needs Chromium on the PATH, or named by MACHINE_ROOM_CHROMIUM")
     # A second fence behind the routing below: no name resolves.
     offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    unwanted = f"--disable-features={','.join(_UNWANTED_FEATURES)}"
+    options = [offline, unwanted, "--disable-gpu"]
     with sync_api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=[offline])
+        yield playwright.chromium.launch(executable_path=program, args=options)
 
 
 class _Quiet(SimpleHTTPRequestHandler):
@@ -75,10 +89,10 @@ class Window:
     """A reader's window, and all that went wrong in it. Opening one is slow."""
 
     def __init__(self, browser, **device):
-        self.root, self.faults = "about:blank", []
+        self.root, self.faults = None, []
         context = browser.new_context(**device, permissions=["clipboard-read"])
-        context.route(lambda url: not url.startswith(self.root), self._block)
         self.page = context.new_page()
+        self._allow_only("about:blank")
         self.page.on("pageerror", lambda error: self._fault(f"script: {error}"))
         self.page.on("console", self._console)
         self._viewport = device["viewport"]
@@ -86,7 +100,7 @@ class Window:
     def visit(self, site, scheme="light"):
         """Turn to a site, in a folder or on a local server."""
         self.leave()
-        self.root = (site.as_uri() if isinstance(site, Path) else site) + "/"
+        self._allow_only((site.as_uri() if isinstance(site, Path) else site) + "/")
         self.page.set_viewport_size(self._viewport)
         self.page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
         self.page.mouse.move(0, 0)
@@ -121,6 +135,13 @@ class Window:
 
     def faint_text(self):
         return self.page.evaluate(_FAINT_TEXT)
+
+    def _allow_only(self, root):
+        """By a pattern: to ask a function, every request would have to come here."""
+        if root != self.root:
+            self.root, context = root, self.page.context
+            context.unroute_all()
+            context.route(re.compile(f"^(?!{re.escape(root)})"), self._block)
 
     def _block(self, route):
         self._fault(f"outside request: {route.request.url}")
