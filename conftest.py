@@ -8,11 +8,12 @@ from contextlib import nullcontext
 
 import pytest
 import torch
+from threadpoolctl import threadpool_limits
 
 from machine_room._book import Book
 from machine_room._text.running import run_code
 from machine_room.errors import BookError
-from tests import interpreter, warm
+from tests import emulator, interpreter, warm
 
 collect_ignore = ["tests/machine_room/sample_book"]
 
@@ -26,11 +27,14 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     # Threads that spin while another worker holds the core slow tests a hundredfold.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     torch.set_num_threads(1)
+    threadpool_limits(1)  # NumPy's BLAS came with PyTorch, too soon to be told.
 
 
 def pytest_configure(config):
     config.option.codeblocks = True
     interpreter.speed_up()
+    if not HAS_GPU:
+        emulator.speed_up()
 
 
 @pytest.hookimpl(wrapper=True)

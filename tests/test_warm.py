@@ -52,6 +52,18 @@ def test_it_fails_as_python_does(ending):
     assert ours.stderr.splitlines()[-1:] == real.stderr.splitlines()[-1:]
 
 
+def test_it_can_start_stand_ins_of_its_own():
+    code = """
+import multiprocessing, subprocess, sys
+subprocess.run([sys.executable, "-c", "import sys; print('torch' in sys.modules)"])
+with multiprocessing.get_context("spawn").Pool(1) as pool:
+    print(pool.apply(abs, [-3]))
+"""
+    with warm.grandchildren():
+        said = run(warm.python(None), "-c", code, timeout=120).stdout
+    assert said.split() == [str(warm.FORKS), "3"]
+
+
 def test_killing_it_stops_the_work():
     command = [
         warm.python(None),

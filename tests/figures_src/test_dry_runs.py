@@ -1,6 +1,7 @@
 import importlib.util
 import platform
 import re
+from contextlib import nullcontext
 
 import pytest
 
@@ -14,6 +15,7 @@ from tests.machine_room.sample import REPOSITORY, command
 
 SHELF = Shelf(Book.find(start=REPOSITORY))
 MISSING_TOOL = "no C compiler|needs iverilog|needs yosys"
+SPIED_ON = {"block_samples"}  # py-spy must start the real interpreter.
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 INT8_SATURATES = IS_X86 and "vnni" not in _int8_instructions()
 
@@ -26,7 +28,7 @@ def test_runs_at_tiny_sizes(name):
     # Planned here, since a new command would first read the whole book's code again.
     plan = make_plan(SHELF, Request((name,), dry_run=True))
     assert plan.left_out == {}
-    with warm.children():
+    with warm.children(), nullcontext() if name in SPIED_ON else warm.grandchildren():
         outcome = run_job(SHELF.book, *plan.jobs)
     if name == "edge_runtime" and INT8_SATURATES and outcome.record is None:
         # The fault that `snippets.edge.to_onnx.Runner` describes: the check caught it.

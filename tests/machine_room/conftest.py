@@ -1,4 +1,8 @@
+import pickle
 import shutil
+import tomllib
+from functools import cache
+from unittest import mock
 
 import pytest
 
@@ -8,6 +12,19 @@ from tests.machine_room.sample import command, lay_out, our_modules_kept
 @pytest.fixture(autouse=True)
 def _keep_our_modules():
     with our_modules_kept():
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _parse_each_toml_text_once():
+    """Every reading of a book parses data/ again. Each still gets tables of its own."""
+    parse = tomllib.loads
+    pickled = cache(lambda text, **options: pickle.dumps(parse(text, **options)))
+
+    def loads(text, **options):
+        return pickle.loads(pickled(text, **options))
+
+    with mock.patch.object(tomllib, "loads", loads):
         yield
 
 

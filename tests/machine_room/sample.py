@@ -119,7 +119,9 @@ def our_modules_kept():
     """Loading a book replaces `kernels` and `snippets`, which other tests import."""
 
     def ours():
-        return [name for name in [*sys.modules] if name.split(".")[0] in _book.PACKAGES]
+        # Of ten thousand names, few pass the quicker test.
+        likely = [name for name in [*sys.modules] if name.startswith(_book.PACKAGES)]
+        return [name for name in likely if name.split(".")[0] in _book.PACKAGES]
 
     path, modules = sys.path[:], {name: sys.modules[name] for name in ours()}
     try:

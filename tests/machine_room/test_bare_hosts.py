@@ -1,10 +1,10 @@
 """The tests can be collected where some of the packages cannot be had."""
 
 import subprocess
-import sys
 
 import pytest
 
+from tests import warm
 from tests.machine_room.sample import REPOSITORY
 
 SITE_PACKAGES = (
@@ -13,6 +13,7 @@ SITE_PACKAGES = (
 )
 COLLECT = """
 import sys, pytest
+assert not sys.modules.keys() & sys.argv[1:]
 sys.modules.update(dict.fromkeys(sys.argv[1:]))  # None makes each import fail.
 sys.exit(pytest.main(["--collect-only", "-q", "-p", "no:cacheprovider"]))
 """
@@ -23,6 +24,6 @@ sys.exit(pytest.main(["--collect-only", "-q", "-p", "no:cacheprovider"]))
 )
 def test_collection(absent, monkeypatch):
     monkeypatch.delenv("MACHINE_ROOM_NO_SKIPS", raising=False)
-    arguments = [sys.executable, "-c", COLLECT, *absent]
+    arguments = [warm.python(None), "-c", COLLECT, *absent]
     done = subprocess.run(arguments, cwd=REPOSITORY, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-3000:]

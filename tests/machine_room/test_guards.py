@@ -1,7 +1,6 @@
 """Each guard bites, and names the file and the line."""
 
 import subprocess
-import sys
 from unittest.mock import ANY
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 pytest.importorskip("pytest_codeblocks")
 pytest.importorskip("pypandoc")
 
+from tests import warm
 from tests.machine_room.reading import problems_in
 from tests.machine_room.sample import H100, H200, PAGE, edit, press, write_record
 
@@ -177,7 +177,7 @@ def test_an_excerpt_of_a_file_that_no_test_reaches(root):
 
 def test_a_changed_expected_output_fails_pytest(root):
     def run_pytest():
-        arguments = [sys.executable, "-m", "pytest", "docs"]
+        arguments = [warm.python(None), "-m", "pytest", "docs"]
         return subprocess.run(arguments, cwd=root, capture_output=True, text=True)
 
     assert "1 passed" in run_pytest().stdout

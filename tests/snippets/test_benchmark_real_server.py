@@ -12,6 +12,7 @@ import pytest
 
 from snippets.quantisation.pretrained import SMOLLM2
 from snippets.serving.benchmark.prompts import fresh_prompts
+from tests import warm
 
 ROOT = Path(__file__).parents[2]
 TOKENS, WORDS, SEED = 6, 4, 1
@@ -32,7 +33,7 @@ def model():
 @pytest.fixture(scope="module")
 def url(model, tmp_path_factory):
     log = tmp_path_factory.mktemp("server") / "log"
-    command = [sys.executable, "-m", "transformers.cli.transformers", "serve", model]
+    command = [warm.python(), "-m", "transformers.cli.transformers", "serve", model]
     command += ["--host", "127.0.0.1", "--port", "0"]
     command += ["--device", "cpu", "--dtype", "float32"]
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}

@@ -2,7 +2,6 @@
 
 import runpy
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +16,7 @@ from kernels._arguments import INTERPRETED
 from snippets.labs.puzzles import checks, solutions
 from snippets.labs.puzzles.on_a_card import try_on_a_card
 from snippets.labs.puzzles.watching import watch
+from tests import warm
 from tests.snippets.notebooks import LABS, run_lab
 
 LAB = LABS / "kernel-puzzles.py"
@@ -129,6 +129,7 @@ def test_the_last_solution_is_right_on_a_card():
         "from snippets.labs.puzzles import on_a_card, solutions\n"
         "print(on_a_card.try_on_a_card(solutions.best_match))"
     )
-    command = [sys.executable, "-c", code]
-    said = subprocess.check_output(command, cwd=LABS.parents[1], text=True)
+    command = [warm.python(triton=None), "-c", code]
+    with warm.grandchildren():
+        said = subprocess.check_output(command, cwd=LABS.parents[1], text=True)
     assert said.startswith("Correct"), said

@@ -54,6 +54,11 @@ def children(triton="interpreted"):
         yield
 
 
+def grandchildren():
+    """Within this, the stand-in's own `sys.executable` is a stand-in too."""
+    return mock.patch.dict(os.environ, WARM_PYTHON=python(triton=None))
+
+
 @cache
 def _start(triton):
     folder = Path(tempfile.mkdtemp(prefix="warm-"))  # Only this user may enter it.

@@ -107,6 +107,10 @@ def settle_in(folder, environment):
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
+    if program := environment.get("WARM_PYTHON"):
+        # This keeps the real one, since it hands its children files of its own.
+        importlib.import_module("multiprocessing.spawn")
+        sys.executable = program
     paths = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
     sys.path[:0] = [str(Path(path).absolute()) for path in paths]
     # Ranks that drew the same numbers by accident would hide a missing broadcast.
