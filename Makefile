@@ -11,6 +11,12 @@ book: .venv/.everything
 serve: .venv/.press
 	$(BIN)/machine-room serve
 
+# The compilers allocate a great deal. This has glibc keep what they free, in huge pages.
+MALLOC := hugetlb=1 tcache_count=2000 trim_threshold=268435456 mmap_threshold=33554432
+MALLOC += top_pad=16777216
+test: export GLIBC_TUNABLES ?= $(subst $() ,:,$(addprefix glibc.malloc.,$(MALLOC)))
+# Some containers forbid bytecode, and hundreds of processes would compile the book again.
+test: export PYTHONDONTWRITEBYTECODE :=
 test: .venv/.everything
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 -p tests.scheduling
 
