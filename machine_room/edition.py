@@ -32,6 +32,12 @@ class Edition:
         """The record, for its device and settings alone: nothing is called measured."""
         return self._open(experiment, None, "card")
 
+    def _of(self, machine: str) -> "Edition":
+        """Another machine's edition, whose sources are credited with this one's."""
+        other = Edition(self._shelf, machine)
+        other._origins = self._origins
+        return other
+
     def _open(self, experiment: str, machine: str | None, use: Kind) -> Record:
         shelf = self._shelf
         cpu_only = shelf.experiment(experiment).cpu_only

@@ -60,6 +60,15 @@ class Value:
         """The claim that this differs from `other` by at most that fraction of it."""
         return _operator("≈", lambda a, b: abs(a - b) <= within * abs(b))(self, other)
 
+    def on(self, machine: str) -> "Value":
+        """This value or claim for one machine, in every edition: name the card."""
+        return replace(
+            self,
+            _compute=lambda edition: edition._of(machine).number(self),
+            _formula=lambda: f"{_operand(self)} on {machine}",
+            _name="",
+        )
+
     def __bool__(self) -> bool:
         raise TypeError("A value is not known yet. Join claims with & and |.")
 

@@ -227,3 +227,16 @@ def test_a_page_may_keep_the_note_on_its_machines_for_last(root):
         (root / "docs/index.md").write_text(front_matter + text, encoding="utf-8")
         blocks = rendered(root, "home").find_all(recursive=False)
         assert words(blocks[place]).startswith("Measured on")
+
+
+def test_a_value_or_a_claim_may_be_of_one_card(root):
+    write_record(root, "h200", H200, fused=1e-6)
+    definitions = 'its = (2 * gain).on("h200")\nlarge = (gain > 5).on("h200")'
+    add_to_chapter(root, definitions, "It gives @(its)@(claim large).")
+    assert expanded(root).problems == []
+    pinned = rendered(root).find(string="12").parent
+    assert H200 in pinned.find_next(class_="claim")["data-note"]
+    assert H100 not in pinned.find_next(class_="claim")["data-note"]
+
+    edit(root / VALUES, '(gain > 5).on("h200")', '(gain > 5).on("h100")')
+    assert "The claim large" in str(*expanded(root).problems)
