@@ -133,21 +133,21 @@ def _measured_activations(variant: str, length: int) -> Value:
 
 def _activations_row(variant: str) -> list[Cell]:
     cells: list[Cell] = [variant.capitalize()]
-    for length in (1024, 4096):
+    for length in (512, 2048):
         cells.append(_predicted(_kept_predicted, variant=variant, length=length))
         cells.append(_measured_activations(variant, length))
     return cells
 
 
 activations = Table(
-    ["", "1,024: predicted", "held", "4,096: predicted", "held"],
+    ["", "512: predicted", "held", "2,048: predicted", "held"],
     [_activations_row(variant) for variant in ("plain", "fused", "recomputed")],
 )
 worst_activation_error = _ledger(_worst_error, unit="%", digits=1)
 activations_are_as_counted = worst_activation_error < 0.02
 activation_runs = _ledger(lambda r: len(r.select(part="passes", stage="forward")))
 plain_growth = (
-    _measured_activations("plain", 4096) / _measured_activations("plain", 1024)
+    _measured_activations("plain", 2048) / _measured_activations("plain", 512)
 ).shown_as("×", 2)
 recompute_saving = (
     _measured_activations("fused", _LENGTH)

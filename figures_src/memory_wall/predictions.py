@@ -56,14 +56,14 @@ PREDICTIONS = {
     "to-train": [
         cost(
             COUNT,
-            "{0} activations, 1,024 tokens",
+            "{0} activations, 512 tokens",
             itemgetter(1),
             itemgetter(2),
             table=v.activations,
         ),
         cost(
             COUNT,
-            "{0} activations, 4,096 tokens",
+            "{0} activations, 2,048 tokens",
             itemgetter(3),
             itemgetter(4),
             table=v.activations,
