@@ -3,7 +3,7 @@
 from operator import itemgetter
 
 from figures_src.why_gpus._chip_values import H100, LLAMA, exponentials, sm_threads
-from figures_src.why_gpus._flight_values import beta, host_rate, latency
+from figures_src.why_gpus._flight_values import beta, h200_beta, host_rate, latency
 from figures_src.why_gpus._growth_values import slices
 from figures_src.why_gpus._offload_values import host_peak, link
 from machine_room.values import cited, derived, given
@@ -41,6 +41,7 @@ few_rate, few_wait, many_rate, many_wait = (
 
 token_bytes = derived(transformer.weight_bytes_per_decoded_token, LLAMA, unit="B")
 weight_bytes = derived(transformer.weight_bytes, LLAMA, unit="iB")
-slice_tokens = (beta / 8 / token_bytes).shown_as("tokens/s", 2)
+h100_slice_is_too_small = cited(H100, "memory_bytes") / 8 < weight_bytes
+slice_tokens = (h200_beta / 8 / token_bytes).shown_as("tokens/s", 2)
 sliced_tokens = (slices * slice_tokens).shown_as("tokens/s", 2)
-batched_tokens = (slices * beta / token_bytes).shown_as("tokens/s", 2)
+batched_tokens = (slices * h200_beta / token_bytes).shown_as("tokens/s", 2)

@@ -3,6 +3,7 @@
 import statistics
 from functools import partial
 from itertools import pairwise
+from operator import eq
 
 from machine_room.records import Record
 from machine_room.values import Value, cited, data_sheet, derived, given, measured
@@ -110,3 +111,4 @@ groups = derived(len, sms_by_group)
 group_sizes = derived(_in_words, sms_by_group)
 loose_sms = (sms - derived(sum, sms_by_group)).shown_as("")
 groups_are_gpcs = groups.near(die_gpcs, 0) & (derived(max, sms_by_group) <= gpc_sms)
+both_dies_look_alike = derived(eq, sms_by_group.on("h100"), sms_by_group.on("h200"))

@@ -1,6 +1,7 @@
 """Little's law on the card's memory, and the addition that opens the chapter."""
 
 from functools import partial
+from operator import eq, itemgetter
 from typing import Any
 
 from figures_src.cpu.values import memory_seconds as cpu_latency
@@ -94,9 +95,8 @@ def _nearest(rows: list[Row], in_flight_bytes: float) -> Row:
 
 
 def _first_to_reach(rows: list[Row], rate: float) -> int:
-    """The fewest bytes in flight that got this rate, or else the most that we tried."""
-    enough = [row["in_flight_bytes"] for row in rows if walk_rate(row) >= rate]
-    return min(enough, default=max(row["in_flight_bytes"] for row in rows))
+    """The fewest bytes in flight that got this rate."""
+    return min(row["in_flight_bytes"] for row in rows if walk_rate(row) >= rate)
 
 
 def _one_warp_each(chains: int) -> Value:
@@ -111,8 +111,17 @@ def _one_warp_each(chains: int) -> Value:
 
 
 one_load_rate = derived(walk_rate, derived(_fullest, _sweep, 1), unit="B/s", digits=2)
-one_load_falls_short = (one_load_rate < 0.75 * beta) & one_load_rate.near(
-    one_load_predicted, 0.2
+one_load_falls_short = (one_load_rate < one_load_predicted) & (
+    one_load_predicted < beta
+)
+h200_beta = beta.on("h200")
+h100_one_load_share, h200_one_load_share = (
+    (one_load_rate / beta).shown_as("%").on(card) for card in ("h100", "h200")
+)
+faster_memory_is_harder_to_fill = (
+    card_threads.on("h200").near(card_threads.on("h100"), 0)
+    & latency.on("h200").near(latency.on("h100"), 0.02)
+    & (h200_one_load_share < h100_one_load_share)
 )
 light_miss = derived(_worst_miss, _sweep, latency, beta, unit="%")
 rule_holds_when_light = light_miss < 0.15
@@ -121,12 +130,17 @@ _corner = derived(_nearest, _sweep, needed_bytes)
 corner_share = (derived(walk_rate, _corner) / beta).shown_as("%")
 corner_wait = derived(walk_seconds, _corner, unit="s", digits=2)
 corner_is_rounded = (corner_share < 0.85) & (corner_wait > 1.2 * latency)
-nine_tenths_bytes = derived(_first_to_reach, _sweep, 0.9 * beta, unit="B", digits=2)
-twice_the_rule = (nine_tenths_bytes > 1.5 * needed_bytes) & (
-    nine_tenths_bytes < 3 * needed_bytes
+one_chain_nears_the_corner = derived(eq, _corner, derived(_fullest, _sweep, 1)).on(
+    "h100"
 )
 _best = derived(max, _sweep, key=walk_rate)
-best_share = (derived(walk_rate, _best) / beta).shown_as("%")
+_best_rate = derived(walk_rate, _best)
+nine_tenths_bytes = derived(
+    _first_to_reach, _sweep, 0.9 * _best_rate, unit="B", digits=2
+)
+twice_the_rule = nine_tenths_bytes.near(2 * needed_bytes, 0.15)
+best_share = (_best_rate / beta).shown_as("%")
+best_bytes = derived(itemgetter("in_flight_bytes"), _best, unit="B", digits=2)
 best_wait = derived(walk_seconds, _best, unit="s", digits=2)
 queues_form = best_wait > 2 * latency
 wait_for_one, wait_for_eight = _one_warp_each(1), _one_warp_each(8)

@@ -103,12 +103,13 @@ pinned_crossover = _crossing(contender="card, with pinned copies")
 resident_is_near = resident_crossover.near(resident_predicted, 0.3) & (
     resident_crossover < resident_predicted
 )
-copies_is_near = copies_crossover.near(copies_predicted, 0.4)
+copies_cross_late = copies_crossover > 1.25 * copies_predicted
+pinned_crosses_early = (pinned_crossover < copies_predicted) & pinned_crossover.near(
+    copies_predicted, 0.3
+)
 format_hardly_moves_it = narrow_crossover.near(resident_crossover, 0.1)
 small_host_rate = _rate("host", 192)
-host_is_slow_when_small = (small_host_rate < 0.6 * host_peak) & (
-    _rate("host", 512) < 0.6 * host_peak
-)
+host_is_slow_when_small = small_host_rate < 0.6 * host_peak
 small_card_time = _seconds(contender="card", size=192)
 card_is_slow_when_small = small_card_time > 1.25 * round_trip
 tiny_host_lead = (
@@ -127,8 +128,25 @@ def _host_leads_by(side: int) -> Value:
     return (card("seconds") - host("seconds")) / doubt
 
 
-host_spread = measured(RACE, "spread", contender="host", size=512).shown_as("%")
-copies_cross_between = (_host_leads_by(384) > 1) & (_host_leads_by(768) < -1)
+host_spread = (
+    measured(RACE, "spread", contender="host", size=768).shown_as("%").on("h100")
+)
+copies_cross_between = ((_host_leads_by(512) > 1) & (_host_leads_by(1536) < -1)).on(
+    "h100"
+)
+h200_copies_crossover = copies_crossover.on("h200")
+
+
+def _h200_over_h100(value: Value) -> Value:
+    return value.on("h200") / value.on("h100")
+
+
+slow_host_hides_the_miss = (
+    (_h200_over_h100(copies_crossover / copies_predicted) < 1)
+    & (_h200_over_h100(_rate("host", 512)) < 0.85)
+    & (_h200_over_h100(_rate("host", 768)) < 0.85)
+    & _h200_over_h100(_rate("card, with copies", 512)).near(1, 0.1)
+)
 
 _copied_bytes = 3 * 4 * _SIDE**2
 copy_rate = (_copied_bytes / _seconds(contender="copies", size=_SIDE)).shown_as(

@@ -213,7 +213,7 @@ def pieces(edition: Edition) -> Figure:
 def crossover(edition: Edition) -> Figure:
     """The time of a square product against its side, on logarithmic axes. The host
     starts lowest and climbs steadily. The card's lines start level, and the host
-    crosses them at a side of about two hundred, or about six hundred with copies."""
+    crosses them at a side of about two hundred, or several times that with copies."""
     record = edition.record(offload_values.RACE)
     figure, axes = style.plot(4)
     lines = {
