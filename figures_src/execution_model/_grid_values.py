@@ -61,6 +61,10 @@ use_1025 = derived(wave_use, tiles_1025, _sms, unit="%")
 library_1024, library_1025 = (_product(contender="library", m=m) for m in (1024, 1025))
 library_grid_1025 = _grid(contender="library", m=1025)
 library_steps_round = (library_1025 < 1.15 * library_1024) & (library_grid_1025 <= _sms)
+library_1664, library_1792 = (
+    _product(contender="library", m=m).on("h100") for m in (1664, 1792)
+)
+library_has_bad_sizes = library_1664 > 1.1 * library_1792
 
 _softmax = partial(_waves, "seconds", study="softmax")
 vocabulary = _waves("n", study="softmax", rows=1)
@@ -78,6 +82,10 @@ row_trips = (
     best_row * _copy("moved_bytes") / _copy("seconds") / (4 * vocabulary)
 ).shown_as("", 2)
 rows_end_at_the_memory = row_trips.near(4, 0.15)
+h200_batch_gain = (best_row.on("h100") / best_row.on("h200")).shown_as("×", 2)
+memory_helps_only_the_batch = one_row.on("h200").near(one_row.on("h100"), 0.02) & (
+    h200_batch_gain > 1.25
+)
 
 
 def _grids(size: str, way: str) -> Value:
@@ -95,7 +103,9 @@ grids = Table(
 streams_fill_gaps = _grids("quarter", _WAYS[1]) < 0.6 * _grids("quarter", _WAYS[0])
 streams_add_nothing = _grids("whole", _WAYS[1]).near(_grids("whole", _WAYS[0]), 0.03)
 one_grid_is_best = _grids("quarter", _WAYS[2]) <= _grids("quarter", _WAYS[1])
-streams_spread = _streams("spread", study="grids", size="quarter", way=_WAYS[1])
+streams_spread = _streams("spread", study="grids", size="quarter", way=_WAYS[1]).on(
+    "h200"
+)
 
 copy_engines = _streams("copy_engines", study="limits")
 _stage = partial(_streams, "seconds", study="stage", digits=2)
@@ -119,10 +129,31 @@ pieces = Table(
     [[str(n), _predicted(n), _job(n, 1 if n == 1 else 4)] for n in (1, 2, 4, 16, 128)],
 )
 whole_job, four_pieces, four_predicted = _job(1, 1), _job(4), _predicted(4)
-four_pieces_are_predicted = four_pieces.near(four_predicted, 0.15)
-overlap_gain = (whole_job / _job(16)).shown_as("×", 2)
+sixteen_pieces = _job(16)
+formula_holds_for_two = (
+    _job(2).near(_predicted(2), 0.02)
+    & (four_pieces > 1.05 * four_predicted)
+    & (sixteen_pieces > 1.05 * _predicted(16))
+)
+overlap_gain = (whole_job / sixteen_pieces).shown_as("×", 2)
 overlap_pays = overlap_gain > 1.7
-copies_contend = (both_ways > 1.15 * in_time) & _job(16).near(both_ways, 0.15)
+copies_contend = (both_ways > 1.15 * derived(max, _stages)) & sixteen_pieces.near(
+    both_ways, 0.15
+)
+
+
+def _mended(pieces: int) -> Value:
+    """With the two copies together as the slowest stage."""
+    first_piece = derived(sum, _stages) / pieces
+    return (first_piece + both_ways * (pieces - 1) / pieces).shown_as("s", 2)
+
+
+four_mended, sixteen_mended = _mended(4), _mended(16)
+contention_explains_it = four_pieces.near(four_mended, 0.07) & sixteen_pieces.near(
+    sixteen_mended, 0.07
+)
+h200_both_ways = both_ways.on("h200")
+contention_varies = h200_both_ways < 0.9 * both_ways.on("h100")
 piece_cost = (_job(128) / 128).shown_as("s", 2)
 small_pieces_lose = _job(128) > whole_job
 pageable_job = _job(4, memory="pageable")

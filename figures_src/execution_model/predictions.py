@@ -94,5 +94,19 @@ PREDICTIONS = {
             "Measured",
             table=v.pieces,
         ),
+        cost(
+            BUDGET,
+            "Four pieces, with copies that hinder each other",
+            v.four_mended,
+            v.four_pieces,
+            second_try=True,
+        ),
+        cost(
+            BUDGET,
+            "Sixteen pieces, likewise",
+            v.sixteen_mended,
+            v.sixteen_pieces,
+            second_try=True,
+        ),
     ],
 }
