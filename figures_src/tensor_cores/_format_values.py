@@ -11,7 +11,7 @@ from figures_src.tensor_cores._instruction_values import (
     tile_flops,
 )
 from figures_src.tensor_cores._readings import FORMATS
-from machine_room.values import Table, Value, cited, measured
+from machine_room.values import Table, Value, cited, derived, measured
 from snippets import facts
 
 
@@ -69,13 +69,23 @@ bf16_busy = _busy("tensor", "bf16")
 bf16_cycles = _counter("cycles", "bf16").shown_as("", 3)
 true_clock = _counted_clock("bf16")
 reported_clock = _sustained("clock_hz", "bf16")
-driver_reads_high = reported_clock > 1.03 * true_clock
+h100_reported_clock = reported_clock.on("h100")
+h200_reported_clock = reported_clock.on("h200")
+h100_driver_miss = derived(
+    lambda *ratios: max(abs(ratio - 1) for ratio in ratios),
+    *map(_driver_over_counted, ("fp32", *_ON_TENSOR_CORES)),
+    unit="%",
+    digits=1,
+).on("h100")
+driver_is_right = h100_driver_miss < 0.025
+cards_count_alike = true_clock.on("h200").near(true_clock.on("h100"), 0.01)
+driver_reads_high = (reported_clock > 1.03 * true_clock).on("h200")
 clocks_part_at_the_limit = reduce(
     and_,
     (_driver_over_counted(x) > 1.03 for x in _ON_TENSOR_CORES),
     _driver_over_counted("fp32").near(1, 0.015)
     & (_sustained("held_by_power", "fp32") < 0.1),
-)
+).on("h200")
 _peak_per_cycle = h100_peak / h100_clock
 cycle_share = (bf16_rate / true_clock / _peak_per_cycle).shown_as("%")
 clock_is_the_larger_loss = true_clock / h100_clock < cycle_share

@@ -22,11 +22,17 @@ def stair(m: int, contender: str = "one tile size") -> Value:
 
 
 def _worst_miss(record: Record) -> float:
+    """Of the products after the first, which the text treats by itself."""
     step = read.step_seconds(record)
     return max(
         abs(row["seconds"] / read.stair_seconds(row["m"], row["tile_m"], step) - 1)
-        for row in record.select(part="staircase", contender="one tile size")
+        for row in record.select(part="staircase", contender="one tile size")[1:]
     )
+
+
+def _weight_bytes(record: Record) -> float:
+    row = record.select(part="staircase")[0]
+    return float(2 * row["k"] * row["n"])
 
 
 def _library_tile(m: int) -> Value:
@@ -42,8 +48,17 @@ two_rows, one_more, three_rows = stair(256), stair(257), stair(384)
 one_more_predicted = (
     two_rows / derived(tiles.useful_fraction, (257,), (128,)) * 257 / 256
 ).shown_as("s")
-one_row_costs_a_tile = one_more.near(three_rows, 0.03)
-stairs_follow_the_rule = measured(SHAPES, _worst_miss) < 0.07
+one_row_costs_a_tile = one_more - two_rows > 3 * (three_rows - one_more)
+stair_miss = measured(SHAPES, _worst_miss, unit="%", digits=1)
+stairs_follow_the_rule = stair_miss < 0.07
+first_stair_is_slow = (one_more_predicted > three_rows) & (
+    two_rows > 2 * measured(SHAPES, read.step_seconds, unit="s")
+)
+stair_weight_bytes = measured(SHAPES, _weight_bytes, unit="B")
+h100_two_rows, h200_two_rows = two_rows.on("h100"), two_rows.on("h200")
+faster_memory_helps_the_first = (h100_two_rows > 1.1 * h200_two_rows) & (
+    stair(768).on("h100").near(stair(768).on("h200"), 0.03)
+)
 library_step = (stair(257, "library") / stair(256, "library") - 1).shown_as("%", 1)
 library_tile, library_next_tile = _library_tile(256), _library_tile(257)
 library_smooths_it = library_step < 0.15
@@ -110,7 +125,10 @@ sparse_call = measured(
     unit="ms",
     digits=1,
 )
-eager_loses = packed_gain(2048, graph=False) < 1
+eager_loses = measured(
+    SPARSE,
+    lambda r: all(g < 1 for m, g in read.packed_gains(r, False).items() if m <= 2048),
+)
 _pruned = facts.published("pruned_llama2")
 dense_perplexity = cited(_pruned, "dense_7b", digits=2)
 magnitude_perplexity = cited(_pruned, "magnitude_7b", digits=2)

@@ -154,7 +154,7 @@ def staircase(edition: Edition) -> Figure:
         ms, times = [row["m"] for row in rows], [1e6 * row["seconds"] for row in rows]
         axes.plot(ms, times, marker, color=colour, ms=3.5)
         place = int(at * len(rows))
-        offset = (0, 5 if side == "above" else -16)
+        offset = (0, 10 if side == "above" else -16)
         style.label(axes, name, ms[place], times[place], colour, side, xytext=offset)
     axes.set(xlabel="Rows, m", ylabel="Time (µs)", ylim=(0, None))
     axes.set_xticks(range(first, last + 1, tile_m))
@@ -192,22 +192,20 @@ def alignment(edition: Edition) -> Figure:
 def zeros(edition: Edition) -> Figure:
     """Speed-up over the dense product, on logarithmic axes. Left: 2:4 sparsity gains
     up to half as much again from 256 tokens, loses with fewer, and from Python loses
-    nearly everywhere. Right: scattered zeros lose until one weight in hundreds is
-    left."""
+    until there are thousands. Right: scattered zeros lose until one weight in hundreds
+    is left."""
     record = edition.record(read.SPARSE)
     figure, (left, right) = style.plot(3.2, ncols=2, sharey=True)
-    side: _Side
-    for graph, name, colour, marker, side in (
-        (True, "in a graph", BLUE, "s", "above"),
-        (False, "from Python", ORANGE, "o", "below"),
+    for graph, name, colour, marker in (
+        (True, "in a graph", BLUE, "s"),
+        (False, "from Python", ORANGE, "o"),
     ):
         with suppress(NotMeasured):  # A T4 has no sparse tensor cores.
             gains = read.packed_gains(record, graph)
             left.plot([*gains], [*gains.values()], color=colour, marker=marker, ms=3.5)
             fewest = min(gains)
-            offset = (0, 5) if graph else (8, -7)
-            options = {"ha": "left", "xytext": offset}
-            style.label(left, name, fewest, gains[fewest], colour, side, **options)
+            options = {"ha": "left", "xytext": (0, -7)}
+            style.label(left, name, fewest, gains[fewest], colour, "below", **options)
     left.axhline(2, **style.PREDICTION)
     style.label(left, "the data sheet", 100, 2, MUTED, "above")
     gains = read.scattered_gains(record)
