@@ -76,7 +76,15 @@ request_share = _counted("counted_out", "to card") / _counted("counted_in", "to 
 request_share = request_share.shown_as("%", 1)
 outward_load = _counted("counted_out", "both") / _counted("counted_out", "from card")
 outward_load = outward_load.shown_as("%")
-requests_share_the_way_out = (request_share > 0.02) & (outward_load > 0.9)
+reads_are_asked_for = request_share > 0.02
+h100_both_rate, h200_both_rate = both_rate.on("h100"), both_rate.on("h200")
+h100_outward_load, h200_outward_load = outward_load.on("h100"), outward_load.on("h200")
+requests_share_the_way_out = (h200_outward_load > 0.9) & (
+    rating.on("h200").near(rating.on("h100"), 0.001)
+)
+the_wires_are_not_the_limit = (h100_outward_load < 0.9) & (
+    h100_both_rate < 0.9 * h200_both_rate
+)
 _in_line = measured(_CARD, _line, study="copies", way="to card")
 pcie_latency = derived(lambda line: line.latency_seconds, _in_line, unit="s", digits=2)
 pcie_fitted = derived(lambda line: line.bytes_per_second, _in_line, unit="B/s")
