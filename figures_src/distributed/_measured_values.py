@@ -93,7 +93,8 @@ accumulating_beats_recomputing = (quarter_cost < again_cost) & (
 )
 single_cost = (_card("seconds", **_ONE) / whole_time).shown_as("×", 2)
 single_busy = _busy(**_ONE)
-singles_starve_the_card = single_busy < 0.8
+_idle_over_excess = (1 - single_busy) * single_cost / (single_cost - 1)
+singles_starve_the_card = (single_busy < 0.8) & (_idle_over_excess > 0.5)
 gradient_drift = _card("gradient_difference", unit="%", digits=1, **_ALL)
 whole_mfu = _mfu(**_ALL)
 
