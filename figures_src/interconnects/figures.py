@@ -130,7 +130,7 @@ def published(edition: Edition) -> Figure:
 
 def own_cards(edition: Edition) -> Figure:
     """Time against size for an all-reduce over all of this machine's GPUs, beside the
-    published times for eight H100s. With one GPU the time does not depend on size."""
+    published times for eight H100s. With one GPU the time hardly depends on size."""
     record = edition.record("card_links")
     rows = record.select(study="sweep")
     ranks = rows[0]["ranks"]
