@@ -68,8 +68,13 @@ promotion_stops_the_growth = _error(
 alone_busy, paired_busy, promoted_library_busy = (
     tensor_busy(f"promoted {name}") for name in ("one program", "ours", "library")
 )
-two_programs_fill_the_gaps = paired_busy > 1.1 * alone_busy
+h100_paired_busy, h200_paired_busy = paired_busy.on("h100"), paired_busy.on("h200")
+two_programs_fill_some_gaps = (paired_busy > alone_busy) & (
+    h100_paired_busy < 0.95 * h200_paired_busy
+)
 paired_gain = speed_up(FP8, "ours", "one program", accumulation="promoted", side=8192)
+h200_paired_gain = paired_gain.on("h200")
+pairing_pays_only_on_h200 = (h200_paired_gain > 1.03) & (paired_gain < 1.01).on("h100")
 clock_takes_most_back = (paired_gain < 1.1) & (
     _clock("promoted ours") < 0.95 * _clock("promoted one program")
 )

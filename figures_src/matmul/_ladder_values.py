@@ -70,6 +70,9 @@ large_stands_alone = _read(partial(_model.programs_per_sm, contender="large")).n
 )
 first_programs = _read(partial(_model.programs_per_sm, contender="first"))
 large_l2_time = (large_loaded / l2_rate).shown_as("s")
+large_is_at_the_ridge = large_intensity.near(l2_ridge, 0.1)
+overlapped_time = derived(max, arithmetic_time, large_l2_time, unit="s")
+large_disappoints = large_time > 2 * overlapped_time
 large_in_turn = (arithmetic_time + large_l2_time).shown_as("s")
 large_gain = _faster("large", "first").shown_as("×", 2)
 _small_tile_l2_rate = (2 * loaded("first") / 4 / timed("64x64", "tiles")).shown_as(
@@ -93,7 +96,7 @@ two_stages, three_stages, four_stages = map(_staged, "234")
 three_stages_suffice = four_stages.near(three_stages, 0.03) & (
     two_stages > 1.2 * three_stages
 )
-pipelining_disappoints = pipelined_time > 1.3 * arithmetic_time
+pipelining_disappoints = pipelined_time > 1.3 * overlapped_time
 
 # Order
 tiles_across = outputs / 256
@@ -101,17 +104,35 @@ tiles_down = tokens / 128
 large_tiles = tiles_across * tiles_down
 large_waves = derived(waves, large_tiles, sms)
 strip_fetched, patch_fetched = fetched("pipelined"), fetched("grouped")
-strip_counted, patch_counted = (
-    counted(rung, "memory_bytes").shown_as("B", 2) for rung in ("pipelined", "grouped")
+large_counted, strip_counted, patch_counted = (
+    counted(rung, "memory_bytes").shown_as("B", 2)
+    for rung in ("large", "pipelined", "grouped")
 )
+first_memory_time = (counted("first", "memory_bytes") / memory_rate).shown_as("s", 2)
 strip_time = (strip_fetched / memory_rate).shown_as("s")
 strip_energy = (strip_fetched * memory_byte).shown_as("J", 1)
 library_energy = (library_time * data_sheet(LADDER, "tdp_w")).shown_as("J", 2)
-counters_agree_on_the_strip = strip_counted.near(strip_fetched, 0.15)
+counters_agree_on_the_strip = large_counted.near(strip_fetched, 0.03)
+h100_strip_counted = strip_counted.on("h100")
+h100_reads_some_again = strip_counted.near(strip_fetched, 0.03).on("h200") & (
+    strip_counted > 1.1 * strip_fetched
+).on("h100")
+h100_strip_time, h200_strip_time = strip_time.on("h100"), strip_time.on("h200")
+h100_strip_share = (
+    (strip_counted / pipelined_time / memory_rate).shown_as("%").on("h100")
+)
+h100_strip_is_memory_bound = (strip_time > 1.3 * overlapped_time).on("h100") & (
+    h100_strip_share > 0.8
+)
+h200_pipelined_time = pipelined_time.on("h200")
+wider_memory_helps_the_strip = h200_pipelined_time < 0.9 * pipelined_time.on("h100")
 counters_agree_on_the_patch = patch_counted.near(patch_fetched, 0.2)
 strip_l2_busy = (counted("pipelined", "l2_percent") / 100).shown_as("%")
+h200_strip_l2_busy = strip_l2_busy.on("h200")
 l2_is_strained = strip_l2_busy > 0.8
 order_gain = _faster("grouped", "pipelined")
+h100_order_gain = order_gain.on("h100")
+order_levels_the_cards = grouped_time.on("h200").near(grouped_time.on("h100"), 0.03)
 best_band = derived(lambda places: (places * 256 / 128) ** 0.5, sms, digits=2)
 
 # Descriptors
@@ -130,8 +151,15 @@ shallow_described, shallow_persistent = (
 )
 _saved = shallow_described - shallow_persistent
 saved_per_tile = (_saved / large_waves).shown_as("s", 2)
-saving_is_fixed = (_deep("described", k=1024) - _deep("persistent", k=1024)).near(
-    _saved, 0.35
+gap_is_as_guessed = saved_per_tile.near(1e-6, 0.25)
+_saved_deeper = _deep("described", k=1024) - _deep("persistent", k=1024)
+h100_saving_growth = (_saved_deeper / _saved).shown_as("×", 2).on("h100")
+saving_is_fixed_only_on_h200 = _saved_deeper.near(_saved, 0.35).on("h200") & (
+    h100_saving_growth > 1.35
+)
+_deeper_share = _saved_deeper / _deep("described", k=1024)
+persistence_fades = (_saved / shallow_described > _deeper_share) & (
+    _deeper_share > 1 - top_time / described_time
 )
 persistence_predicted = (large_waves * given(1e-6)).shown_as("s")
 persistence_share = (persistence_predicted / described_time).shown_as("%", 1)

@@ -1,7 +1,7 @@
 """The chapter's diagrams and plots."""
 
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -40,8 +40,8 @@ def orders(edition: Edition) -> Figure:
 
 
 def ladder(edition: Edition) -> Figure:
-    """Bars of the rate of each of six rungs and of cuBLAS. They grow from a seventh of
-    the library's rate to the whole of it, with a mark for each rung's prediction."""
+    """Bars of the rate of each of six rungs and of cuBLAS. They grow from under a sixth
+    of the library's rate to the whole of it, with a mark for each rung's prediction."""
     record = edition.record(LADDER)
     figure, axes = style.plot(3.0)
     rows = record.select(study="rungs", contender=tuple(RUNGS))
@@ -70,8 +70,12 @@ def tile_sweep(edition: Edition) -> Figure:
     line that L2's bandwidth predicts, and the large ones bend towards the library."""
     record = edition.record(LADDER)
     figure, axes = style.plot()
-    sides: dict[str, _Side] = {"32x256": "right", "64x256": "right"}
-    sides |= {"128x128": "below", "128x256": "below"}
+    places: dict[str, dict[str, Any]] = {
+        "32x256": {"side": "below", "ha": "left"},
+        "64x256": {"side": "right"},
+        "128x128": {"side": "right"},
+        "128x256": {"side": "below"},
+    }
     for row in record.select(study="tiles"):
         name, rate = row["contender"], _model.row_flops(row) / row["seconds"] / _TERA
         if name == "library":
@@ -80,15 +84,15 @@ def tile_sweep(edition: Edition) -> Figure:
             continue
         intensity = tile_intensity(*map(int, name.split("x")))
         axes.plot(intensity, rate, color=ORANGE, marker="o")
-        side = sides.get(name, "left")
-        style.label(axes, name.replace("x", "×"), intensity, rate, side=side)
+        place = places.get(name, {"side": "left"})
+        style.label(axes, name.replace("x", "×"), intensity, rate, **place)
     with suppress(NotMeasured):
         slope = edition.number(_model.l2_rate) / _TERA
         corner = edition.number(_model.arithmetic_rate) / _TERA / slope
         line = np.array([0, corner, 95])
         axes.plot(line, slope * line.clip(max=corner), **style.PREDICTION)
         style.label(
-            axes, "predicted", 0.87 * corner, 0.87 * corner * slope, MUTED, "left"
+            axes, "predicted", 0.82 * corner, 0.82 * corner * slope, MUTED, "left"
         )
     axes.set(xlim=(0, 95), ylim=(0, None), ylabel="Rate (TFLOP/s)")
     axes.set_xlabel("The tile's intensity (FLOPs for each byte loaded)")
@@ -127,7 +131,7 @@ def band_sweep(edition: Edition) -> Figure:
 
 def cubes(edition: Edition) -> Figure:
     """Our speed relative to cuBLAS for cubes of side 1,024 to 4,096: a saw-tooth
-    between two thirds and one, which follows the share of the waves that is filled."""
+    between about two thirds and one, which follows the share of the waves filled."""
     record = edition.record(SHAPES)
     figure, axes = style.plot(3.1)
     names = record.distinct("shape", study="cubes")
@@ -152,7 +156,7 @@ def cubes(edition: Edition) -> Figure:
 
 def epilogues(edition: Edition) -> Figure:
     """The gain from a fused epilogue against the depth of the product, for GELU and
-    for Llama's gate. Both start near four thirds and fall towards one."""
+    for Llama's gate. Both start at about four thirds or more, and fall towards one."""
     record = edition.record(EPILOGUES)
     figure, both = style.plot(2.9, ncols=2, sharey=True)
     titles = {"gelu": "Bias and GELU", "swiglu": "Llama's gate"}

@@ -20,7 +20,7 @@ PREDICTIONS = {
         cost(
             BUDGET,
             "Rung 2, by the longer of its two jobs",
-            v.arithmetic_time,
+            v.overlapped_time,
             v.large_time,
         ),
         cost(
@@ -32,7 +32,7 @@ PREDICTIONS = {
         ),
     ],
     "rung-3-fetch-ahead": [
-        cost(BUDGET, "Rung 3", v.arithmetic_time, v.pipelined_time),
+        cost(BUDGET, "Rung 3", v.overlapped_time, v.pipelined_time),
     ],
     "rung-4-mind-the-order": [
         cost(
@@ -47,7 +47,7 @@ PREDICTIONS = {
             v.patch_fetched,
             v.patch_counted,
         ),
-        cost(BUDGET, "Rung 4", v.arithmetic_time, v.grouped_time),
+        cost(BUDGET, "Rung 4", v.overlapped_time, v.grouped_time),
     ],
     "rung-5-let-the-hardware-fetch": [
         speed(BOUND, "Rung 5's gain", v.described_predicted, v.described_gain),
