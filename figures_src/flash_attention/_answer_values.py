@@ -7,6 +7,7 @@ from figures_src.flash_attention._model import (
     BF16,
     FP32,
     WINDOW_LENGTH,
+    bandwidth,
     context,
     h100,
     head_dim,
@@ -16,7 +17,11 @@ from figures_src.flash_attention._model import (
     tile,
     time_of,
 )
-from figures_src.flash_attention._speed_values import exponential_cycles, matmul_cycles
+from figures_src.flash_attention._speed_values import (
+    exponential_cycles,
+    forward_rate,
+    matmul_cycles,
+)
 from machine_room.values import cited, derived, given
 from snippets import facts
 from snippets.cost import flash
@@ -55,6 +60,15 @@ fa3_d64, fa3_d128 = (
 
 merge_bytes = (head_dim * BF16 + FP32).shown_as("B")
 expected_rises = derived(math.fsum, [1 / n for n in range(2, 65)], digits=2)
+
+score_matmul_time = (2 * head_dim / forward_rate).shown_as("s", 2)
+score_trip_time = (BF16 / bandwidth).shown_as("s", 2)
+only_the_read_is_exposed = (score_trip_time > score_matmul_time) & (
+    score_trip_time < 4 * score_matmul_time
+)
+seven_matmuls_time = (7 * score_matmul_time).shown_as("s", 2)
+stored_backward_time = (4 * score_matmul_time + score_trip_time).shown_as("s", 2)
+stored_backward_gain = (seven_matmuls_time / stored_backward_time).shown_as("×", 2)
 
 packed_documents = given(32)
 packed_gain = (

@@ -78,12 +78,6 @@ def per_tile(record: Record, column: str, contender: str) -> float:
     return total(record, column, **where) * sms / tiles
 
 
-def softmax_share(record: Record, **where: Any) -> float:
-    """The share of a call's cycles that go to PyTorch's softmax."""
-    rows = (row for row in record.select(**where) if "softmax" in row["kernel"].lower())
-    return sum(row["cycles"] for row in rows) / total(record, "cycles", **where)
-
-
 def held(record: Record, column: str, contender: str) -> float:
     """The median of the last windows, by when the card has settled."""
     return statistics.median(

@@ -60,7 +60,9 @@ instructions_saved = (
 descriptors_near_the_model = described_cycles.near(in_step_cycles, 0.1)
 teams_beat_the_sum = teams_cycles < in_step_cycles
 same_instructions = _instructions("ours").near(_instructions("descriptors"), 0.03)
-cycles_match_cudnn = our_cycles.near(cudnn_cycles, 0.03)
+cudnn_is_within_a_rung = (cudnn_cycles < our_cycles) & (
+    our_cycles - cudnn_cycles < teams_cycles - our_cycles
+)
 tensor_busy = (
     measured(COUNTERS, "tensor_percent", unit="", study="ladder", contender="ours")
     / 100
@@ -80,6 +82,16 @@ power_takes_some_back = (
     (held_gain < 0.97 * cycle_gain)
     & (our_clock < described_clock)
     & held_power.near(_power(contender="descriptors"), 0.02)
+)
+our_implied_clock, described_implied_clock = (
+    (
+        measured(COUNTERS, "cycles", study="ladder", contender=name)
+        / _time(contender=name)
+    ).shown_as("Hz")
+    for name in ("ours", "descriptors")
+)
+driver_overstates_the_gap = (our_implied_clock < described_implied_clock) & (
+    our_implied_clock / described_implied_clock > our_clock / described_clock
 )
 zeros_clock = _clock(contender="ours_on_zeros")
 zeros_gain = (_time(contender="ours") / _time(contender="ours_on_zeros")).shown_as("×")

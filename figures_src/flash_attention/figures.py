@@ -189,7 +189,8 @@ def windows(edition: Edition) -> Figure:
 def traffic(edition: Edition) -> Figure:
     """Bytes against length, on logarithmic axes. The naive kernels' traffic to main
     memory is highest. Our kernel's SMs receive half of that, which rises as
-    steeply. Its traffic to main memory is far lower, and has half the slope."""
+    steeply. Its traffic to main memory is far lower, and has about half the slope
+    until it turns up at the last point."""
     record = edition.record("attention_counters")
     figure, axes = style.plot(3.5)
     hollow = _LOOKS["ours"] | {"mfc": style.PAPER}

@@ -13,7 +13,6 @@ from figures_src.flash_attention._model import (
     FP32,
     LENGTHS,
     WINDOW_LENGTH,
-    bandwidth,
     context,
     h100,
     head_dim,
@@ -26,10 +25,11 @@ from figures_src.flash_attention._model import (
     tile,
     time_of,
 )
+from figures_src.flash_attention._model import bandwidth as bandwidth
 from figures_src.flash_attention._model import card as card
 from figures_src.flash_attention._model import sm_count as sm_count
 from figures_src.flash_attention._speed_values import *  # noqa: F403
-from machine_room.values import cited, derived, given, measured, speed_up
+from machine_room.values import Value, cited, derived, given, measured, speed_up
 from snippets import facts
 from snippets.cost import flash
 from snippets.warps.occupancy import SM
@@ -98,6 +98,29 @@ lead_example, lead_double = (
 lead_does_not_widen = lead_double < 1.1 * lead_example
 naive_time = time_of(contender="naive", length=EXAMPLE)
 naive_predicted = (6 * example_scores / bandwidth).shown_as("s")
+naive_doubling = (time_of(contender="naive", length=2 * EXAMPLE) / naive_time).shown_as(
+    "", 2
+)
+naive_only_triples = naive_doubling.near(3, 0.05)
+
+
+def _softmax_time(length: int) -> Value:
+    """PyTorch's softmax of a layer's scores, at its rate on rows of that width."""
+    raced = partial(
+        measured, "softmax_widths", study="widths", contender="eager", width=length
+    )
+    return (raced("seconds") / raced("rows") * heads * length).shown_as("s", 2)
+
+
+softmax_example, softmax_double = _softmax_time(EXAMPLE), _softmax_time(2 * EXAMPLE)
+softmax_is_half_the_excess = (softmax_example - 2 * example_scores / bandwidth).near(
+    (naive_time - naive_predicted) / 2, 0.15
+)
+wide_softmax_gain = (4 * softmax_example / softmax_double).shown_as("×", 2)
+rest_doubling = (
+    (naive_doubling * naive_time - softmax_double) / (naive_time - softmax_example)
+).shown_as("", 2)
+the_rest_is_quadratic = rest_doubling.near(4, 0.1)
 short_programs = (heads * 512 / tile).shown_as("")
 
 # Count the traffic truthfully
@@ -116,9 +139,15 @@ received = _traffic("received_bytes")
 received_matches = received.near(requested, 0.01)
 scattered_l2 = _counted(read.l2_bytes, study="order", contender="scattered")
 scattered_l2_matches = scattered_l2.near(requested, 0.01)
-memory_sees_each_once = counted_memory.near(least, 0.25)
+memory_sees_little_twice = counted_memory < 1.5 * least
+_longest_trips = (
+    _traffic(read.memory_bytes, length=4 * EXAMPLE) / (2 * least)
+).shown_as("", 2)
+h100_longest_trips, h200_longest_trips = map(_longest_trips.on, ("h100", "h200"))
+smaller_l2_overflows_sooner = (_longest_trips > counted_memory / least) & (
+    h100_longest_trips > h200_longest_trips
+)
 head_kv_bytes = rows_bytes(given(2), 2 * EXAMPLE)
-softmax_share = _traffic(read.softmax_share, contender="naive", length=4096, unit="%")
 naive_counted_length = given(4096)
 naive_counted = _traffic(read.memory_bytes, contender="naive", length=4096)
 traffic_gain = (naive_counted / _traffic(read.memory_bytes, length=4096)).shown_as(
@@ -127,15 +156,12 @@ traffic_gain = (naive_counted / _traffic(read.memory_bytes, length=4096)).shown_
 ordered_memory = _counted(read.memory_bytes, study="order", contender="ours")
 scattered_memory = _counted(read.memory_bytes, study="order", contender="scattered")
 _order_cycles = partial(measured, COUNTERS, "cycles", study="order")
-scattered_costs_little = _order_cycles(contender="scattered").near(
-    _order_cycles(contender="ours"), 0.05
-)
 scattered_time = (scattered_memory / bandwidth).shown_as("s")
-scattered_on_h100 = (scattered_memory / cited(h100, "memory_bandwidth")).shown_as("s")
 double_time = (double_floor / _speed_values.attained_share).shown_as("s")
-h100_has_little_to_spare = (scattered_on_h100 > 0.85 * double_time) & (
-    scattered_on_h100 < double_time
-)
+scattered_share = (scattered_time / double_time).shown_as("%")
+scattered_costs_little = (scattered_share < 1) & _order_cycles(
+    contender="scattered"
+).near(_order_cycles(contender="ours"), 0.05)
 order_matters = scattered_memory > 4 * ordered_memory
 
 # The backward pass, and other cards
