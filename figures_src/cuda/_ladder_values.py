@@ -242,10 +242,11 @@ tile_bytes = derived(read_by_tiles, SIDE, BLOCK, unit="B", digits=2)
 top_asks_as_predicted = _l1("tall").near(tile_bytes, 0.02)
 l1_saving = (_l1("naive") / _l1("tall")).shown_as("×", 2)
 memory_saving = (_memory("naive") / _memory("tall")).shown_as("×", 2)
-naive_memory_time = (
-    _memory("naive") / data_sheet("sgemm_ladder", "memory_bandwidth")
-).shown_as("s", 2)
-memory_was_never_busy = naive_memory_time < top_time
+_bandwidth = data_sheet("sgemm_ladder", "memory_bandwidth")
+naive_memory_time = (_memory("naive") / _bandwidth).shown_as("s", 2)
+memory_was_never_busy = reduce(
+    and_, (_memory(rung) / _seconds(rung) < _bandwidth / 5 for rung in CEILINGS)
+)
 upper_rungs_ask_alike = _l1("registers").near(_l1("tall"), 0.02)
 upper_gain = _step("tall", "registers").shown_as("×", 2)
 

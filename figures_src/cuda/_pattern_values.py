@@ -1,6 +1,7 @@
 """Additions, streams, sums, softmax and transposes."""
 
-from functools import partial
+from functools import partial, reduce
+from operator import and_
 from typing import Any
 
 from machine_room.values import Table, Value, given, measured, speed_up
@@ -19,6 +20,12 @@ def _rate(study: str, contender: str, trips: int) -> Value:
     return (trips * WORD_BYTES * n / _seconds(study, contender)).shown_as("B/s", 2)
 
 
+def _h200_gain(study: str, contender: str) -> Value:
+    """How much faster it runs with the same SMs and a wider memory."""
+    seconds = _seconds(study, contender)
+    return (seconds.on("h100") / seconds.on("h200") - 1).shown_as("%", 2)
+
+
 card = _read(lambda record: record.device.removeprefix("NVIDIA "))
 sm_count = _read(lambda record: record.machine["sm_count"])
 clock = _read(lambda record: record.machine["max_sm_clock_hz"]).shown_as("Hz", 3)
@@ -35,7 +42,11 @@ starts_set_the_time = (
 )
 least_block_bytes = (add_rate / block_start_rate).shown_as("B", 2)
 one_each_rate = _rate("add", "one/256", 3)
-one_each_falls_short = _gain("library", ("one/256", "one/512"), study="add") > 1.2
+_ONE_EACH = tuple(f"one/{threads}" for threads in (32, 64, 128, 256, 512, 1024))
+one_each_falls_short = _gain("library", _ONE_EACH, study="add") > 1.1
+library_h200_gain = _h200_gain("add", "library")
+one_each_h200_gain = _h200_gain("add", "one/256")
+wider_memory_helps_little = one_each_h200_gain < library_h200_gain / 2
 four_each_rate = _rate("add", "four/256", 3)
 four_each_is_level = four_each_rate.near(add_rate, 0.05)
 one_each_in_flight = given(2048 * 2 * WORD_BYTES, "iB")
@@ -93,7 +104,10 @@ softmaxes = Table(
 )
 softmax_share = _softmax("cuda", 4096)
 softmax_nears_a_copy = softmax_share > 0.9
-triton_is_as_fast = _softmax("triton", _WIDTHS).near(_softmax("cuda", _WIDTHS), 0.05)
+_triton_over_cuda = partial(_gain, "triton", "cuda", study="softmax")
+triton_is_as_fast = reduce(
+    and_, (_triton_over_cuda(width=width).near(1, 0.02) for width in _WIDTHS[:-1])
+) & (_triton_over_cuda(width=_WIDTHS[-1]) < 0.98)
 
 # Transposes
 _TRANSPOSES = {"direct": "Direct", "tile": "By a tile", "padded tile": "Padded"}
@@ -133,9 +147,14 @@ transposes = Table(
 transpose_copy_time = _seconds("transpose", "copy").shown_as("s", 2)
 conflict_time = (elements / sm_count / clock).shown_as("s", 2)
 tile_time = _seconds("transpose", "tile").shown_as("s", 2)
-conflicts_set_the_time = (tile_time > conflict_time) & (
-    tile_time < 1.25 * conflict_time
+conflicts_set_the_time = (
+    (conflict_time > transpose_copy_time)
+    & (tile_time > conflict_time)
+    & (tile_time < conflict_time + transpose_copy_time)
 )
+copy_h200_gain = _h200_gain("transpose", "copy")
+tile_h200_gain = _h200_gain("transpose", "tile")
+conflicts_waste_a_wider_memory = tile_h200_gain < copy_h200_gain / 4
 padding_gain = _gain("padded tile", "tile", study="transpose").shown_as("×", 2)
 padded_share, library_transpose_share = _of_copy("padded tile"), _of_copy("library")
 transposes_count_as_predicted = (

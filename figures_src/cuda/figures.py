@@ -132,7 +132,7 @@ def _bandwidths(
 
 def launch_shapes(edition: Edition) -> Figure:
     """Bandwidth against threads in a block. With one element a thread it doubles with
-    the block and then stalls well short of PyTorch. With four it is level with PyTorch
+    the block and then stalls short of PyTorch. With four it is level with PyTorch
     from 64 threads up."""
     figure, axes = style.plot(3.0)
     names = {"four": "four elements a thread", "one": "one element a thread"}
@@ -149,7 +149,7 @@ def launch_shapes(edition: Edition) -> Figure:
 
 def sum_speeds(edition: Edition) -> Figure:
     """Bandwidth against the elements that each thread sums alone. Shuffles beat the
-    tree at one element, and both rise to about PyTorch's speed at sixteen."""
+    tree at one element, and both rise to about PyTorch's speed by sixteen."""
     figure, axes = style.plot(2.9)
     names = {"shuffles": "shuffles", "tree": "tree in shared memory"}
     _bandwidths(axes, edition.record("cuda_patterns"), "sum", 1, names)
