@@ -110,13 +110,23 @@ training_as_predicted = _training_trips(_LARGE, "layer_norm", "ours").near(
 compile_trains_between = (
     speed_up("norm_widths", "ours", "compiled", study=_LARGE) > 1
 ) & (speed_up("norm_widths", "compiled", "eager", study=_LARGE) > 1)
-lead_is_lost = (_lead(_LARGE) > 1.5) & (_lead(_SMALL) < 1.1)
+lead_shrinks = (_lead(_LARGE) > 1.5) & (_lead(_SMALL) < 0.75 * _lead(_LARGE))
 training_kernels_time = _traced_time(
     study="training_trace", traced="ours", norm="layer_norm"
 )
 training_from_python = _our_layer_norm("seconds", study=_SMALL)
 python_sets_the_pace = training_kernels_time.near(_COUNTED * trip_time, 0.08) & (
     training_from_python > 1.3 * training_kernels_time
+)
+training_from_python_h200 = training_from_python.on("h200")
+training_eager_h200 = _training(
+    "seconds", study=_SMALL, norm="layer_norm", contender="eager"
+).on("h200")
+# Quicker kernels in a longer call are what show its host to be the slower.
+lead_is_lost = (
+    (training_from_python_h200 > training_eager_h200)
+    & (training_from_python_h200 > training_from_python.on("h100"))
+    & (training_kernels_time.on("h200") < training_kernels_time.on("h100"))
 )
 
 # A single row

@@ -72,6 +72,8 @@ broadcasts_are_not_vectorised = _softmax(
 )
 
 softmax_eager_share = _softmax_of_copy("eager", width=WIDTH)
+_eager_time = _softmax("seconds", contender="eager", width=WIDTH)
+eager_ignores_bandwidth = _eager_time.on("h200").near(_eager_time.on("h100"), 0.02)
 softmax_compiled_share = _softmax_of_copy("compiled", width=WIDTH)
 softmax_tuned_share = _softmax_of_copy("tuned", width=WIDTH)
 eager_threads = _softmax_launch("eager", WIDTH, "threads")
@@ -85,7 +87,13 @@ compiler_chose_online = derived(
 one_block_share = _softmax_of_copy("one_block", width=_WIDEST)
 widest_share = _softmax_of_copy("ours", width=_WIDEST)
 one_row_fills_an_sm = _rows_per_sm("one_block", _WIDEST).near(1, within=0)
-chunks_beat_one_block = widest_share > one_block_share
+one_block_share_h100 = one_block_share.on("h100")
+one_block_share_h200 = one_block_share.on("h200")
+widest_share_h100, widest_share_h200 = widest_share.on("h100"), widest_share.on("h200")
+wider_memory_minds_more = one_block_share_h200 < 0.9 * one_block_share_h100
+best_kernel_depends_on_the_card = (widest_share_h100 < one_block_share_h100) & (
+    widest_share_h200 > one_block_share_h200
+)
 _score = partial(score, over=COPIES, widths=(*NORM_WIDTHS, _WIDEST))
 softmax_score = measured("softmax_widths", _score, unit="%")
 

@@ -105,8 +105,8 @@ def tiles(edition: Edition) -> Figure:
 
 
 def block_sizes(edition: Edition) -> Figure:
-    """Bars of bandwidth for vector add. Programs of 128 or 256 elements fall well short
-    of a copy, as does one with 32 warps. The rest match it, and so does PyTorch."""
+    """Bars of bandwidth for vector add. Programs of 128 or 256 elements fall short of a
+    copy, as does one with 32 warps. The rest match it, and so does PyTorch."""
     record = edition.record("vector_add_blocks")
     length = record.distinct("length", study="blocks")[0]
     trip_bytes = length * element_bytes(record)
@@ -139,7 +139,7 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "ours": {"color": ORANGE, "marker": "o"},
     "eager": {"color": BLUE, "marker": "s"},
     "compiled": {"color": GREEN, "marker": "^", "markersize": 6.5},
-    "tuned": {"color": GREEN, "marker": "^", "markersize": 6.5, "mfc": style.PAPER},
+    "tuned": {"color": GREEN, "marker": "v", "markersize": 8, "mfc": "none"},
     "unfused": {"color": PURPLE, "marker": "D"},
     "one_block": {"color": ORANGE, "marker": "o", "mfc": style.PAPER},
     "no_hints": {"color": ORANGE, "marker": "o", "mfc": style.PAPER, "ls": ":"},
@@ -190,7 +190,7 @@ def softmax_speeds(edition: Edition) -> Figure:
 def second_reading(edition: Edition) -> Figure:
     """Speed against row width for online softmax. Ours peaks above the three-trip line
     at width 128,256, higher with cache hints than without, and sinks to that line for
-    wider rows. PyTorch's versions lie at or below the four-trip line."""
+    wider rows. PyTorch's versions lie near the four-trip line."""
     record = edition.record("softmax_widths")
     widths = record.column("width", contender="no_hints")
     figure, axes = style.plot(3.7)
@@ -205,7 +205,7 @@ def second_reading(edition: Edition) -> Figure:
 
 def norm_speeds(edition: Edition) -> Figure:
     """Speed against row width for LayerNorm and RMSNorm. Ours lie near the two-trip
-    line at every width, above PyTorch's. The four-line RMSNorm is far below both."""
+    line at every width, above PyTorch's operators. The four lines are far below."""
     record = edition.record("norm_widths")
     widths = record.distinct("width", study="widths")
     figure, panels = style.plot(3.3, ncols=2, sharey=True, gridspec_kw={"wspace": 0.1})

@@ -63,7 +63,7 @@ autotuned_choice = measured(
 
 _adds = partial(measured, "vector_add_blocks")
 cached_rate = _adds(lambda record: max(repeated_adds(record))[0], unit="B/s")
-cached_bytes = _adds(lambda record: max(repeated_adds(record))[1], unit="iB")
+cached_bytes = _adds(lambda record: max(repeated_adds(record))[1], unit="iB", digits=2)
 uncached_rate = _adds(lambda record: repeated_adds(record)[-1][0], unit="B/s")
 uncached_bytes = _adds(lambda record: repeated_adds(record)[-1][1], unit="iB")
 cache_beats_memory = cached_rate > data_sheet("vector_add_blocks", "memory_bandwidth")
@@ -85,12 +85,22 @@ prize_as_predicted = (
     & (_prize(outputs=TILE_WIDTH) < 0.95 * _limit(TILE_WIDTH))
     & _prize(outputs=6144).near(qkv_limit, within=0.05)
 )
+h200_passes_the_limit = (_prize(outputs=6144) > qkv_limit).on("h200")
 narrow_predicted_gain = (given(3) / given(2)).shown_as("×")
 narrow_gain = _gain("fused", "separate", outputs=64)
 narrow_gain_over_eager = _gain("fused", "eager", outputs=64)
 narrow_gain_is_small = (narrow_gain > 1) & (narrow_gain < 0.95 * narrow_predicted_gain)
-slow_norm_flatters = _gain("separate", "eager", outputs=64) > narrow_gain
-lost_by_one_tile = _gain("fused", "separate", outputs=TILE_WIDTH) < 1
+separate_gain_over_eager = _gain("separate", "eager", outputs=64)
+slow_norm_flatters = separate_gain_over_eager > 1.1
+_one_tile_gain = _gain("fused", "separate", outputs=TILE_WIDTH)
+one_tile_gain_h100 = _one_tile_gain.on("h100")
+one_tile_gain_h200 = _one_tile_gain.on("h200")
+lost_by_one_tile = (
+    (one_tile_gain_h100 > 1)
+    & (one_tile_gain_h100 < narrow_gain.on("h100"))
+    & (one_tile_gain_h200 < 1)
+)
+lost_by_four_tiles = _gain("fused", "separate", outputs=4 * TILE_WIDTH) < 0.75
 qkv_slowdown = _gain("separate", "fused", outputs=6144).shown_as("×", 2)
 _qkv_time = partial(_call_time, outputs=6144)
 qkv_time_per_tile = (_qkv_time(contender="fused") / qkv_repeats).shown_as("s", 2)
