@@ -65,7 +65,10 @@ start_up = measured("streaming", _start_up, unit="s", digits=2)
 half_speed_bytes = (start_up * stream_rate).shown_as("B", 2)
 small_bytes = given(2**23, "B")
 small_rate = _rate(part="size", moved_bytes=2**23)
-small_is_about_half = (small_rate / stream_rate).near(0.55, 0.2)
+small_share = (small_rate / stream_rate).shown_as("%")
+small_is_on_the_line = small_share.near(
+    small_bytes / (small_bytes + half_speed_bytes), 0.05
+)
 
 fp32_add, int8_add = _format_time("float32"), _format_time("int8")
 bf16_add = measured("streaming", _half_precision_time, unit="s")
@@ -151,6 +154,7 @@ fetch_bytes = measured("access_patterns", "fetch_bytes", part="driver")
 dram_fetches_pairs = _fetched("strided", 16).near(2 * SECTOR_BYTES, 0.01) & _fetched(
     "strided", 64
 ).near(fetch_bytes, 0.01)
+offset_cost = (read_time("misaligned", 1) / every_float - 1).shown_as("%", 1)
 order_and_offset_are_free = read_time("shuffled", 1).near(
     every_float, 0.02
 ) & read_time("misaligned", 1).near(every_float, 0.03)

@@ -24,6 +24,7 @@ _MACHINES = ("h100", "h200")
 twin_bandwidth = (h200_bandwidth / h100_bandwidth).shown_as("×")
 twin_extra = (twin_bandwidth - 1).shown_as("%")
 twin_capacity = (h200_capacity / h100_capacity).shown_as("×")
+h200_wires = measured("chip_anatomy", "bus_bits", machine="h200", part="query")
 h100_corner, h200_corner = (
     derived(lambda card: Roofs.from_accelerator(card).ridge, card)
     for card in (H100, H200)
@@ -138,7 +139,8 @@ h100_product_share, h200_product_share = (
 )
 
 _h100_running, _h200_running = (
-    _seconds(machine, "product", tokens=1) - start_up for machine in _MACHINES
+    _seconds(machine, "product", tokens=1) - start_up.on(machine)
+    for machine in _MACHINES
 )
 gain_after_start_up = (_h100_running / _h200_running).shown_as("×")
 start_up_explains_little = gain_after_start_up < (one_token_gain + twin_bandwidth) / 2
