@@ -16,10 +16,13 @@ l2_in_flight, memory_in_flight, host_in_flight, disk_in_flight = (
     (LATENCY[place] * BANDWIDTH[place]).shown_as("B", 2)
     for place in ("L2", "memory", "host", "disk")
 )
-host_needs_less_in_flight = (
-    (host_in_flight < memory_in_flight / 10)
-    & (disk_in_flight < memory_in_flight / 10)
-    & (l2_in_flight < memory_in_flight)
+host_needs_less_in_flight = derived(max, host_in_flight, disk_in_flight) < (
+    derived(min, l2_in_flight, memory_in_flight) / 10
+)
+h200_l2_in_flight = l2_in_flight.on("h200")
+h200_memory_in_flight = memory_in_flight.on("h200")
+only_the_h100_ties = memory_in_flight.near(l2_in_flight, 0.1).on("h100") & (
+    h200_memory_in_flight > 1.2 * h200_l2_in_flight
 )
 
 

@@ -88,7 +88,10 @@ tensor_gain = (fp32_flop / tensor_flop).shown_as("×", 1)
 tensor_cores_save_energy = tensor_gain > 4
 tensor_cores_were_held_back = _metered("held_by_power", load="tensor cores") > 0.5
 flops_for_a_byte = (memory_byte / tensor_flop).shown_as("", 2)
-a_byte_is_a_hundred_flops = flops_for_a_byte.near(100, 0.5)
+a_byte_is_over_a_hundred_flops = (flops_for_a_byte > 100) & (flops_for_a_byte < 200)
+h200_memory_byte = memory_byte.on("h200")
+h200_flops_for_a_byte = flops_for_a_byte.on("h200")
+h200_byte_is_cheaper = h200_memory_byte < memory_byte.on("h100")
 flops_for_a_weight = (2 * flops_for_a_byte).shown_as("", 2)
 memory_bit = (memory_byte / 8).shown_as("pJ", 2)
 hbm2_bit = cited(
@@ -102,8 +105,10 @@ h100_power = cited(H100, "tdp_w", unit="W")
 naive_flop, tiled_flop = marginal("naive"), marginal("tiled")
 tiling_saves_energy = (tiled_flop < 0.7 * naive_flop) & (tiled_flop > 3 * fp32_flop)
 token_byte = marginal("one token")
-token_is_near = token_byte.near(memory_byte + tensor_flop, 0.2)
 token_byte_predicted = (memory_byte + tensor_flop).shown_as("pJ", 2)
+token_shortfall = (1 - token_byte / token_byte_predicted).shown_as("%")
+h200_token_shortfall = token_shortfall.on("h200")
+token_is_near = (token_shortfall > 0) & (token_shortfall < 0.2)
 
 LLAMA = Shape.from_model(facts.model("llama3_1_8b"))
 token_bytes = derived(transformer.weight_bytes_per_decoded_token, LLAMA, unit="B")

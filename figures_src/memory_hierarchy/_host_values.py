@@ -26,6 +26,10 @@ core_rate = copy_rate("pageable", "to pinned").shown_as("B/s", 2)
 pageable_follows_the_core = pageable_rate.near(core_rate, 0.4) & (
     pageable_rate < pinned_rate / 2
 )
+h200_core_rate, h200_pageable_rate = core_rate.on("h200"), pageable_rate.on("h200")
+slower_core_pays_more = (h200_core_rate < core_rate.on("h100")) & (
+    h200_pageable_rate < pageable_rate.on("h100")
+)
 
 _copy = partial(host, "seconds", study="copies", way="to card", digits=2)
 copy_floor = _copy(memory="pinned", copy_bytes=2**10)

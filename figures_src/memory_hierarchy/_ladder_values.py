@@ -89,15 +89,23 @@ def _later_laps(record: Record, column: str, each: int) -> float:
     return float((large[column] - first_lap) / each / later_loads)
 
 
+def _crossing_share(record: Record) -> float:
+    """The share of the large ring's loads that cross, each for a pair of sectors.
+
+    A cold lap crosses as often as a warm one, so none is taken off. Nor could the small
+    ring stand for one: the counter sees some crossings even when nothing is read.
+    """
+    large = max(record.select(subject="ring"), key=lambda row: row["size"])
+    return float(large["crossing_sectors"] / 2 / large["global_loads"])
+
+
 # A miss fetches a pair of sectors, as the small ring's bytes from memory confirm.
 _counted = partial(measured, "tile_traffic")
 _small_ring = _counted(lambda r: min(r.select(subject="ring"), key=lambda x: x["size"]))
 _a_miss_is_two_sectors = derived(
     lambda row: row["memory_bytes"] / row["size"] * _LINE_BYTES, _small_ring
 ).near(2 * SECTOR_BYTES, 0.05)
-landing_crossings = _counted(
-    partial(_later_laps, column="crossing_sectors", each=2), unit="%"
-)
+landing_crossings = _counted(_crossing_share, unit="%")
 landing_misses = _counted(
     partial(_later_laps, column="memory_bytes", each=2 * SECTOR_BYTES), unit="%"
 )

@@ -160,7 +160,7 @@ def copies(edition: Edition) -> Figure:
     axes.xaxis.minorticks_off()
     style.ticks_in(axes.xaxis, "iB")
     style.ticks_in(axes.yaxis, "B/s")
-    axes.legend(loc="upper left", bbox_to_anchor=(0, 0.87))
+    axes.legend(loc="upper left", bbox_to_anchor=(0, 0.89), labelspacing=0.25)
     return figure
 
 

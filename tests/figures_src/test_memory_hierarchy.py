@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from figures_src.memory_hierarchy import _loads, energy_costs, host_rungs
-from figures_src.memory_hierarchy._ladder_values import _later_laps
+from figures_src.memory_hierarchy._ladder_values import _crossing_share, _later_laps
 from figures_src.memory_hierarchy._tile_values import read_by_tiles
 from kernels.cuda.reread import CHUNK_BYTES
 from machine_room.errors import BookError
@@ -69,6 +69,15 @@ def test_the_cold_first_lap_is_left_out_of_a_share():
     ]
     record = SimpleNamespace(select=lambda **_: rows)
     assert _later_laps(record, "memory_bytes", 64) == pytest.approx(0.25)
+
+
+def test_stray_crossings_in_the_small_ring_are_not_scaled_up():
+    # Half of the large ring's loads cross, for two sectors each.
+    rows = [
+        {"size": 128 * 100, "global_loads": 400, "crossing_sectors": 100 + 50},
+        {"size": 128 * 800, "global_loads": 3200, "crossing_sectors": 2 * 1600},
+    ]
+    assert _crossing_share(SimpleNamespace(select=lambda **_: rows)) == 0.5
 
 
 @pytest.mark.parametrize("width", [1, 8, 32])
