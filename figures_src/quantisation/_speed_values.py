@@ -88,7 +88,8 @@ def _last_win(record: Record, contender: str, over: str) -> int:
 fused_one, fused_sixteen = _gain("fused", 1), _gain("fused", 16)
 fused_eight = _gain("fused", 8)
 portable_sixteen = _gain("portable", 16)
-hopper_helps = fused_sixteen > 1.1 * portable_sixteen
+fused_thirty_two, portable_thirty_two = _gain("fused", 32), _gain("portable", 32)
+hopper_helps = fused_thirty_two > 1.1 * portable_thirty_two
 unfused_one = _gain("dequantise", 1)
 pytorch_one, pytorch_sixteen = _gain("pytorch", 1), _gain("pytorch", 16)
 whole_time = _speed("seconds", contender="16-bit", tokens=1)
@@ -99,11 +100,40 @@ kernel_decides = (fused_one > 2.8) & (unfused_one < 0.5)
 unfused_is_predicted = unfused_one.near(unfused_predicted, 0.15)
 eight_cost_the_same = fused_eight.near(fused_one, 0.05)
 pytorch_crosses = (pytorch_one > 1) & (pytorch_sixteen < 1)
-promised_at_first_loss = derived(
-    ideal_gain, fused_first_loss, matrix_columns, matrix_rows, stored_bits, ROOFS
-).shown_as("×", 2)
-gain_ends_early = promised_at_first_loss > 1.25
+fused_sixty_four = _gain("fused", 64)
+promised_sixty_four = derived(
+    ideal_gain, 64, matrix_columns, matrix_rows, stored_bits, ROOFS, unit="×"
+)
+gain_ends_early = (fused_sixty_four < 0.7 * promised_sixty_four) & (
+    derived(getattr, ROOFS, "ridge") > fused_first_loss
+)
 unfused_wins_at_last = _gain("dequantise", 512) > _gain("fused", 512)
+
+_card_bandwidth = data_sheet("int4_speed", "memory_bandwidth")
+_fused_rate = (packed_bytes / fused_time).shown_as("B/s")
+_whole_rate = (whole_bytes / whole_time).shown_as("B/s")
+h100_fused_rate, h100_whole_rate = _fused_rate.on("h100"), _whole_rate.on("h100")
+h100_passes_the_ceiling = (
+    (fused_one > best_gain)
+    & (_fused_rate > _whole_rate)
+    & (_fused_rate < _card_bandwidth)
+).on("h100")
+h200_fused_one = fused_one.on("h200")
+h200_falls_short = ((_fused_rate < _whole_rate) & (fused_one < best_gain)).on("h200")
+
+h200_bandwidth_gain = (
+    _card_bandwidth.on("h200") / _card_bandwidth.on("h100")
+).shown_as("×", 2)
+h200_lead_at_one = (fused_time.on("h100") / fused_time.on("h200")).shown_as("×", 2)
+_sixty_four_time = _speed("seconds", contender="fused", tokens=64)
+h100_sixty_four_time = _sixty_four_time.on("h100")
+h200_sixty_four_time = _sixty_four_time.on("h200")
+memory_stops_mattering = h200_lead_at_one.near(
+    h200_bandwidth_gain, 0.1
+) & h200_sixty_four_time.near(h100_sixty_four_time, 0.05)
+_hopper_lead = speed_up("int4_speed", "fused", "portable", tokens=16)
+h200_hopper_lead = _hopper_lead.on("h200").shown_as("×", 2)
+slow_memory_hides_it = _hopper_lead.on("h100").near(1, 0.03) & (h200_hopper_lead > 1.1)
 
 
 def _counter(column: str, name: str, tokens: int, unit: str = "%") -> Value:
@@ -138,20 +168,24 @@ counters = Table(
 reads_them_once = _counter("dram_bytes", "fused", 1).near(packed_bytes, 0.02)
 busy_ratio = _counter("dram_busy", "fused", 1) / _counter("dram_busy", "16-bit", 1)
 gain_from_counters = (best_gain * busy_ratio).shown_as("×", 2)
-counters_explain_it = gain_from_counters.near(fused_one, 0.07)
+counters_come_near = gain_from_counters.near(fused_one, 0.07) & (
+    gain_from_counters < fused_one
+)
 occupancy_one = _counter("occupancy", "fused", 1)
 occupancy_sixteen = _counter("occupancy", "portable", 16)
 occupancy_falls = occupancy_sixteen < 0.7 * occupancy_one
-nothing_is_full = (
-    derived(
-        max,
-        *(
-            _counter(f"{unit}_busy", name, 16)
-            for unit in ("dram", "l1", "issue", "tensor")
-            for name in ("fused", "portable")
-        ),
+
+
+def _memory_starts_to_rest(name: str) -> Value:
+    memory, *others = (
+        _counter(f"{unit}_busy", name, 16) for unit in ("dram", "l1", "issue", "tensor")
     )
-    < 0.7
+    at_one = _counter("dram_busy", "fused", 1)
+    return (memory > derived(max, *others)) & (memory < 0.95 * at_one)
+
+
+memory_starts_to_rest = _memory_starts_to_rest("fused") & _memory_starts_to_rest(
+    "portable"
 )
 HOPPER_ROWS = 256
 hopper_rows = given(HOPPER_ROWS)

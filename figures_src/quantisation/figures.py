@@ -300,6 +300,9 @@ def speed(edition: Edition) -> Figure:
             at = 2 * len(tokens) // 3
             point = (tokens[at], gains[at], colour)
             style.label(axes, words, *point, "left", xytext=(-6, -7))
+        elif name == "fused":
+            at_start = (tokens[0], gains[0], colour)
+            style.label(axes, words, *at_start, "above", ha="left", xytext=(-4, 7))
         else:
             at_start = (tokens[0], gains[0], colour)
             style.label(axes, words, *at_start, "below", ha="left", xytext=(-4, -6))
