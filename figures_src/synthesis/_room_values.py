@@ -95,4 +95,7 @@ _a100_rate = derived(
 _a100_bandwidth = cited(facts.accelerator("a100_sxm_80"), "memory_bandwidth")
 a100_share = (_a100_rate * token_bytes / _a100_bandwidth).shown_as("%")
 a100_does_better = a100_share > token_bytes / workload.bandwidth / token_time
+h100_share = workload.ceiling_share.on("h100")
+h200_share = workload.ceiling_share.on("h200")
+slow_card_is_flattered = h100_share > h200_share
 phone_ceiling = (edge.phone_bandwidth / edge.llama_bytes).shown_as("tokens/s", 2)

@@ -71,9 +71,10 @@ step_budget = (products + attention + vector_work + loss).shown_as("s")
 step_budget_holds = step_budget.near(step_time, 0.05)
 products_share = (products / step_budget).shown_as("%")
 traffic_share = ((vector_work + loss) / step_budget).shown_as("%")
-traffic_outweighs_shortfall = (vector_work < shortfall) & (
-    vector_work + loss > shortfall
+two_additions_lead = derived(min, shortfall, vector_work) > derived(
+    max, attention, loss
 )
+traffic_outweighs_shortfall = vector_work + loss > shortfall
 step_lines = Table(
     ["Line", "Priced by", "Time"],
     [

@@ -26,7 +26,7 @@ def aisle(edition: Edition) -> Figure:
 
 
 def token_budget(edition: Edition) -> Figure:
-    """Three bars. The floor is about half of the measured time. The budget adds a
+    """Three bars. The floor is well short of the measured time. The budget adds a
     toll for each kernel, and is a little longer than the measurement, with the excess
     in the small kernels."""
     figure, axes = style.plot(2.5)
@@ -50,7 +50,7 @@ def token_budget(edition: Edition) -> Figure:
 def step_budget(edition: Edition) -> Figure:
     """Three bars. The products at the data sheet's peak are under half of the
     measured time. With their shortfall, attention, vector work and the loss, the
-    budget is as long as the measurement."""
+    budget is nearly as long as the measurement."""
     figure, axes = style.plot(2.5)
     bars = {
         "Floor": [("products at the peak", values.at_the_peak, BLUE)],
