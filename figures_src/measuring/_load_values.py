@@ -97,6 +97,8 @@ rated_per_cycle = (_peak / rated_clock).shown_as("FLOP")
 sustained_share = (sustained_rate / _peak).shown_as("%")
 clock_share = (sustained_clock / rated_clock).shown_as("%")
 cycle_share = (sustained_share / clock_share).shown_as("%")
+h100_cycle_share, h200_cycle_share = cycle_share.on("h100"), cycle_share.on("h200")
+splits_differ = h100_cycle_share > 1.05 * h200_cycle_share
 clock_is_the_larger_loss = clock_share < cycle_share
 
 # Comparisons
@@ -108,9 +110,13 @@ def _b_over_a(schedule: str) -> Value:
 
 in_sequence, in_turns = _b_over_a("one after the other"), _b_over_a("interleaved")
 sequence_bias = (in_sequence - 1).shown_as("%", 1)
-first_always_wins = (
-    measured(MISTAKES, lambda r: min(read.b_over_a(r, "one after the other"))) > 1
+order_trials = measured(
+    MISTAKES, lambda r: len(read.b_over_a(r, "one after the other"))
 )
+first_wins = measured(
+    MISTAKES, lambda r: sum(x > 1 for x in read.b_over_a(r, "one after the other"))
+)
+first_usually_wins = (first_wins > 0.75 * order_trials) & (sequence_bias > 0.03)
 turns_tie = in_turns.near(1, 0.015)
 scatter_median = measured(MISTAKES, read.median_call, part="scatter", unit="s")
 scatter_worst = measured(
@@ -167,7 +173,12 @@ def _gain_alone(weights: str) -> Value:
 sparse_gain = _gain_alone("sparse")
 dense_clock = _alone("clock_hz", "dense", "Hz")
 sparse_clock = _alone("clock_hz", "sparse", "Hz")
-sparse_keeps_the_clock = sparse_clock.near(dense_clock, 0.05)
+h100_dense_clock, h100_sparse_clock = dense_clock.on("h100"), sparse_clock.on("h100")
+sparse_keeps_the_clock = sparse_clock.near(dense_clock, 0.03).on("h200") & (
+    h100_sparse_clock > 1.05 * h100_dense_clock
+)
+h100_sparse_gain, h200_sparse_gain = sparse_gain.on("h100"), sparse_gain.on("h200")
+faster_memory_gains_more = h200_sparse_gain > 1.1 * h100_sparse_gain
 sparse_peak = data_sheet(LOAD, "bf16_sparse_flops", unit="TFLOP/s", digits=4)
 share_of_sparse = (sustained_rate / sparse_peak).shown_as("%")
 pruning_alone_does_nothing = _gain_alone("pruned").near(1, 0.03) & (

@@ -51,6 +51,9 @@ single_calls_read_high = (_timed("host, one call") > waited) & (
     _timed("events, one call") > waited
 )
 add_is_python = add_from_python.near(_timed("no wait", _ADD), 0.3)
+add_on_h100_host = add_from_python.on("h100")
+add_on_h200_host = add_from_python.on("h200")
+hosts_differ = add_on_h200_host > 1.2 * add_on_h100_host
 graph_is_far_quicker = add_from_python > 3 * add_in_graph
 
 # Warm-up

@@ -135,8 +135,8 @@ def sustained(edition: Edition) -> Figure:
 
 
 def order(edition: Edition) -> Figure:
-    """The time per call in twenty turns, which rises after the first few. Run one after
-    the other, A gets all the quick turns. Interleaved, A and B share them.
+    """The time per call in twenty turns, which is least in the first few. Run one after
+    the other, A gets all the quickest turns. Interleaved, A and B share them.
     """
     record = edition.record("timing_mistakes")
     figure, panels = style.plot(2.9, ncols=2, sharex=True, sharey=True)
