@@ -32,6 +32,18 @@ def _swept(tokens: int) -> Run:
 time_1, time_64, time_4096 = (_swept(n).seconds for n in (1, 64, 4096))
 floor_1, floor_4096 = (_swept(n).floor for n in (1, 4096))
 
+h200_seen_one, h200_seen_middle, h200_seen_long = (
+    (seconds.on("h100") / seconds.on("h200")).shown_as("×")
+    for seconds in (time_1, _swept(256).seconds, time_4096)
+)
+upgrade_gains_fade = (
+    (h200_seen_one > h200_seen_middle)
+    & (h200_seen_middle > h200_seen_long)
+    & h200_seen_long.near(1, 0.05)
+)
+h100_measured_ridge = measured_ridge.on("h100")
+middle_pass_reaches_the_ridge = _swept(256).intensity.near(h100_measured_ridge, 0.05)
+
 per_token_64 = (time_64 / 64).shown_as("s")
 per_token_512 = (_swept(512).seconds / 512).shown_as("s")
 per_token_4096 = (time_4096 / 4096).shown_as("s")
@@ -77,6 +89,7 @@ all_tolls = derived(lambda *each: sum(each), *_TOLLS.values(), unit="s", digits=
 tolls_explain_one_token = (floor_1 + all_tolls).near(time_1, 0.05) & (
     up_toll < 2 * key_toll
 )
+tolls_survive_the_upgrade = all_tolls.on("h200").near(all_tolls.on("h100"), 0.1)
 tolls_leave_a_gap_at_the_ridge = _balanced.overshoot > 1.3 * all_tolls
 
 
@@ -154,4 +167,13 @@ batched_attention_time = _batched_attention.seconds
 batched_attention_flops, batched_attention_predicted, batched_attention_share = _shares(
     "batched decode", "attention"
 )
-default_attention_is_faster = decode_attention_time < 0.85 * batched_attention_time
+h100_held_attention = batched_attention_time.on("h100")
+h200_held_attention = batched_attention_time.on("h200")
+h100_picked_attention = decode_attention_time.on("h100")
+h200_picked_attention = decode_attention_time.on("h200")
+default_attention_is_faster = (h100_picked_attention < 0.9 * h100_held_attention) & (
+    h200_picked_attention < 0.65 * h200_held_attention
+)
+only_default_attention_gains = h200_held_attention.near(h100_held_attention, 0.05) & (
+    h100_picked_attention > 1.3 * h200_picked_attention
+)

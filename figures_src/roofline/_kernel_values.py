@@ -116,13 +116,20 @@ softmax_is_the_one_to_fix = (
 )
 gelu_share = _placed("gelu").share_of_roof
 gelu_share_fp32 = _placed("gelu", "float32").share_of_roof
-layer_norm_share = _placed("layer_norm").share_of_roof
-layer_norm_share_fp32 = _placed("layer_norm", "float32").share_of_roof
+h100_gelu_share, h200_gelu_share = gelu_share.on("h100"), gelu_share.on("h200")
+slow_memory_hides_gelu = (
+    (gelu_share_fp32 > 0.97) & (h100_gelu_share > 0.9) & (h200_gelu_share < 0.8)
+)
+_layer_norm_fp32 = _placed("layer_norm", "float32").seconds
+h100_layer_norm_time = _placed("layer_norm").seconds.on("h100")
+h100_layer_norm_time_fp32 = _layer_norm_fp32.on("h100")
+layer_norm_follows_bytes = h100_layer_norm_time_fp32.near(2 * h100_layer_norm_time, 0.1)
+layer_norm_takes_three_trips = _layer_norm_fp32.near(
+    _placed("add", "float32").seconds, 0.05
+)
 softmax_time = _placed("softmax").seconds
 softmax_time_fp32 = _placed("softmax", "float32").seconds
-wider_elements_come_nearer = (gelu_share_fp32 > gelu_share) & (
-    layer_norm_share_fp32 > layer_norm_share
-)
+softmax_ignores_the_card = softmax_time.on("h200").near(softmax_time.on("h100"), 0.03)
 softmax_ignores_bytes = softmax_time_fp32 < 1.25 * softmax_time
 transpose_time = _placed("transpose").seconds
 transpose_over_copy = (transpose_time / _copy).shown_as("×", 2)

@@ -167,8 +167,8 @@ def operators_placed(edition: Edition) -> Figure:
 
 def bandwidth_reached(edition: Edition) -> Figure:
     """Bars of the bandwidth that each of seven operators reaches, beside the copy's.
-    On the reference card, the operators that fall short with 16-bit elements come
-    nearer with 32-bit ones."""
+    Softmax and the transpose fall far short with 16-bit elements, and reach nearly
+    twice as far with 32-bit ones. LayerNorm falls short with both."""
     record = edition.record("placed_operators")
     figure, axes = style.plot(3.3)
     dtypes = record.distinct("dtype")

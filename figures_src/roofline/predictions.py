@@ -1,7 +1,7 @@
 """What the chapter predicts, beside what was measured."""
 
 from figures_src.roofline import values as v
-from machine_room.predictions import BOUND, BUDGET, cost, speed
+from machine_room.predictions import BOUND, BUDGET, PROPORTION, cost, speed
 
 PREDICTIONS = {
     "the-roofs-that-you-can-reach": [
@@ -69,5 +69,13 @@ PREDICTIONS = {
             v.batched_attention_predicted,
             v.batched_attention_share,
         ),
+    ],
+    "exercise-is-the-upgrade-worth-it": [
+        speed(PROPORTION, f"The H200's gain on a block's matrices, {size}", *pair)
+        for size, pair in {
+            "one token": (v.h200_gain_one, v.h200_seen_one),
+            "256 tokens": (v.h200_gain_middle, v.h200_seen_middle),
+            "4,096 tokens": (v.h200_gain_long, v.h200_seen_long),
+        }.items()
     ],
 }
