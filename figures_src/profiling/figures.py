@@ -64,7 +64,7 @@ def first_trace(edition: Edition) -> Figure:
 
 def host_repaired(edition: Edition) -> Figure:
     """Two timelines. Without the check, the card works during the next call's rotation,
-    with thin gaps. With stored angles the host finishes queueing long before the
+    with narrow gaps. With stored angles the host finishes queueing long before the
     card is done, and the card's row is solid."""
     titles = {"no check": "Without the check", "stored angles": "With stored angles"}
     return _timelines(edition, "long", titles, height_inches=3.3)

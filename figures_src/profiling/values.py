@@ -207,7 +207,7 @@ short_compiled_card = _card("compiled", size="short")
 short_stored_time = _time("stored angles", "short")
 short_compiled_time = _time("compiled", "short")
 short_is_host_bound = (short_compiled_time > 3 * short_compiled_card) & (
-    short_compiled_time > 0.6 * short_stored_time
+    short_compiled_time.near(short_stored_time, within=0.1)
 )
 _wrapped = partial(_read, "seconds", what="wrapping")
 wrappings = Table(
