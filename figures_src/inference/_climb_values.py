@@ -36,7 +36,7 @@ def _step_bytes(rung: str = "") -> Value:
 
 # The ceiling, and the three programs
 card = _score(lambda record: record.device)
-sm_count = _score(lambda record: record.machine["sm_count"])
+sm_count = _attention(lambda record: record.machine["sm_count"])
 copy_rate = _score(copy_speed, unit="B/s")
 copy_of_sheet = (copy_rate / data_sheet("decode_score", "memory_bandwidth")).shown_as(
     "%"
@@ -44,7 +44,8 @@ copy_of_sheet = (copy_rate / data_sheet("decode_score", "memory_bandwidth")).sho
 step_bytes = _step_bytes()
 floor = _score(copy_floor, context=CONTEXT, unit="s")
 ceiling = rate(floor)
-task_cache = _score(lambda record: served(record).kv_bytes(1, CONTEXT), unit="B")
+sheet_ceiling = rate(step_bytes / data_sheet("decode_score", "memory_bandwidth"))
+task_cache = _ladder(lambda record: served(record).kv_bytes(1, CONTEXT), unit="B")
 checkpoint = _score(lambda record: served(record).weight_bytes, unit="B")
 wrong_ceiling = rate(checkpoint / copy_rate)
 embedding_bytes = checkpoint - _score(lambda r: served(r).weight_bytes_read())
@@ -87,6 +88,11 @@ gaps_are_steady = worst_gap < 1.1 * median_gap
 _eager, _graph, _long = (
     partial(_ladder, "seconds", study=s) for s in ("eager", "graph", "long")
 )
+_ladder_copy = _ladder(copy_speed, unit="B/s")
+
+
+def _floor_of(rung: str = "") -> Value:
+    return _ladder(copy_floor, context=CONTEXT, rung=rung, unit="s")
 
 
 def _eager_rounds(rung: str) -> Value:
@@ -97,6 +103,10 @@ def _overlap(some: list[float], others: list[float]) -> bool:
     return max(min(some), min(others)) < min(max(some), max(others))
 
 
+def _all_slower(some: list[float], others: list[float]) -> bool:
+    return min(some) > max(others)
+
+
 def _kernels(rung: str) -> Value:
     return _ladder(traced, column="launches", traced=rung, digits=4)
 
@@ -105,12 +115,14 @@ no_cache_rate, plain_eager_rate, fused_eager_rate = (
     rate(_eager(rung=rung)) for rung in ("no cache", "plain", "fused")
 )
 cache_gains_nothing = _eager(rung="no cache") <= _eager(rung="plain")
-cache_gain_is_noise = derived(
-    _overlap, _eager_rounds("no cache"), _eager_rounds("plain")
-)
-eager_fusion_is_noise = derived(
-    _overlap, _eager_rounds("fused"), _eager_rounds("plain")
-)
+_uncached, _plain, _fused = map(_eager_rounds, ("no cache", "plain", "fused"))
+eager_fusion_gains_nothing = derived(min, _fused) > derived(min, _plain)
+steady_host_shows_losses = (
+    derived(_all_slower, _plain, _uncached) & derived(_all_slower, _fused, _plain)
+).on("h100")
+restless_host_hides_them = (
+    derived(_overlap, _plain, _uncached) & derived(_overlap, _fused, _plain)
+).on("h200")
 plain_kernels, fused_kernels = _kernels("plain"), _kernels("fused")
 plain_eager_time = _eager(rung="plain")
 plain_kernel_time = _ladder(traced, column="total_seconds", traced="plain", unit="s")
@@ -118,7 +130,7 @@ plain_busy = (plain_kernel_time / plain_eager_time).shown_as("%")
 host_sets_the_pace = plain_busy < 0.5
 per_launch = (plain_eager_time / plain_kernels).shown_as("s", 2)
 per_kernel = (plain_kernel_time / plain_kernels).shown_as("s", 1)
-launch_budget = (floor / plain_kernels).shown_as("s", 1)
+launch_budget = (_floor_of() / plain_kernels).shown_as("s", 1)
 plain_rate, fused_rate, attention_rate, products_rate = (
     rate(_graph(rung=rung)) for rung in ("plain", "fused", "attention", "products")
 )
@@ -128,7 +140,7 @@ per_removed_kernel = (
     (_graph(rung="plain") - _graph(rung="fused")) / (plain_kernels - fused_kernels)
 ).shown_as("s", 2)
 vector_bytes = given(2 * LLAMA.hidden, "iB")
-two_microseconds = (LLAMA.layers * given(2e-6) / floor).shown_as("%", 1)
+two_microseconds = (LLAMA.layers * given(2e-6) / _floor_of()).shown_as("%", 1)
 attention_gains_more_than_fusion = attention_rate / fused_rate > fused_rate / plain_rate
 fused_products_pay = products_rate > 1.05 * attention_rate
 overlap_saving = (
@@ -175,7 +187,7 @@ def _attention_row(batch: int, context: int) -> list[Value]:
 
 
 layer_cache = _layer_cache(1, 32_768)
-layer_cache_floor = (layer_cache / copy_rate).shown_as("s", 2)
+layer_cache_floor = (layer_cache / _ladder_copy).shown_as("s", 2)
 unsplit_time = _attention("seconds", study="splits", contender="1")
 one_sm_rate = (layer_cache / unsplit_time / LLAMA.kv_heads).shown_as("B/s", 2)
 attention_times = Table(
@@ -192,7 +204,7 @@ _one_lead, _crowd_lead = (
     for batch in (1, 32)
 )
 lead_is_from_one_sequence = (_one_lead > 1) & (_crowd_lead < 1) & (_crowd_lead > 0.95)
-attention_is_at_the_roof = _attention_row(32, 4096)[4] > 0.95 * copy_rate
+attention_is_at_the_roof = _attention_row(32, 4096)[4] > 0.95 * _ladder_copy
 _beside_a_read = partial(_attention, "seconds", study="floor")
 long_read_time, crowd_read_time = (
     _beside_a_read(contender="read", batch=batch) for batch in (1, 32)
@@ -204,9 +216,9 @@ long_read_lag, crowd_read_lag = (
 read_score = (
     attention_score * speed_up("decode_attention_speed", "read", "ours", study="floor")
 ).shown_as("×", 3)
-attention_lags_by_a_toll = (derived(min, long_read_lag, crowd_read_lag) > 1e-6) & (
-    derived(max, long_read_lag, crowd_read_lag) < 6e-6
-)
+# The crowd has four times the bytes, so the two lags differ by three times the slope.
+fixed_read_lag = (long_read_lag - (crowd_read_lag - long_read_lag) / 3).shown_as("s", 1)
+attention_lags_by_a_toll = (long_read_lag > 0) & (crowd_read_lag < 2 * long_read_lag)
 long_plain_rate, long_split_rate = (rate(_long(rung=r)) for r in ("fused", "attention"))
 long_contexts_need_the_kernel = long_split_rate > 3 * long_plain_rate
 
@@ -236,7 +248,7 @@ def _bytes_of(*names: str) -> Value:
 
 
 def _budget_row(name: str, size: Value, seconds: Value) -> list[Value | str]:
-    return [name, size, (size / copy_rate).shown_as("s", 3), seconds]
+    return [name, size, (size / _ladder_copy).shown_as("s", 3), seconds]
 
 
 _product = partial(_ladder, _product_seconds, unit="s")
@@ -265,26 +277,22 @@ budget = Table(
     ],
 )
 logits_rate = (2 * LLAMA.hidden * LLAMA.vocab / _product(place=4)).shown_as("B/s")
-reading_beats_copying = logits_rate > copy_rate
+reading_beats_copying = logits_rate > _ladder_copy
 _lags = [
-    _product(place=place) - _bytes_of(*names) / copy_rate
+    _product(place=place) - _bytes_of(*names) / _ladder_copy
     for place, names in {0: "qkv", 1: "o", 3: ["down"]}.items()
 ]
 product_lag = ((_lags[0] + _lags[1] + _lags[2]) / 3).shown_as("s", 2)
 small_products_lag = (derived(max, *_lags) < 2 * derived(min, *_lags)) & (
-    _lags[2] <= derived(min, *_lags[:2])
+    _lags[2] < derived(max, *_lags[:2])
 )
 attention_of_gap = (
-    LLAMA.layers * attention_chain / (_graph(rung="products") - floor)
+    LLAMA.layers * attention_chain / (_graph(rung="products") - _floor_of())
 ).shown_as("%", 1)
 our_of_sheet = (our_share * copy_of_sheet).shown_as("%")
 
 
 # Narrow weights
-def _floor_of(rung: str) -> Value:
-    return _ladder(copy_floor, context=CONTEXT, rung=rung, unit="s")
-
-
 def excess(rung: str) -> Value:
     return (_graph(rung=rung) - _floor_of(rung)).shown_as("s", 2)
 

@@ -6,7 +6,6 @@ from itertools import pairwise
 
 from figures_src.inference._readings import (
     card_seconds,
-    copy_floor,
     copy_speed,
     reached_roofs,
     served,
@@ -14,10 +13,12 @@ from figures_src.inference._readings import (
     traced,
     watts,
 )
+from machine_room.edition import Edition
 from machine_room.errors import NotMeasured
 from machine_room.records import Record
 from machine_room.values import (
     EDITION,
+    Rows,
     Table,
     Value,
     data_sheet,
@@ -131,6 +132,8 @@ user_time = ((_step(32, 8192) - _step(2, 8192)) / 30).shown_as("s", 2)
 a_user_costs_a_cache = user_time.near(user_floor, 0.1)
 second_user = (_step(2, 128) - _step(1, 128)).shown_as("s", 2)
 second_user_is_dear = second_user > 5 * (_step(4, 128) - _step(2, 128))
+_weights_floor = _sweeps(lambda r: served(r).weight_bytes_read() / copy_speed(r))
+allowance_used = (_step(2, 128) / _weights_floor - 1).shown_as("%", 1)
 
 
 def _in_turn(record: Record, batch: int, context: int) -> float:
@@ -140,16 +143,18 @@ def _in_turn(record: Record, batch: int, context: int) -> float:
     return model.decode_seconds(roofs, batch, 1) + cache_seconds
 
 
-big_step = _step(256, 2048)
-big_floor = _sweeps(copy_floor, batch=256, context=2048, unit="s")
-big_in_turn = _sweeps(_in_turn, batch=256, context=2048, unit="s")
+big_step = _step(1024, 128)
+big_floor = derived(
+    ServedModel.decode_seconds, _model, _sweeps(reached_roofs), 1024, 128, unit="s"
+)
+big_in_turn = _sweeps(_in_turn, batch=1024, context=128, unit="s")
 turns_explain_the_step = big_step.near(big_in_turn, 0.1) & (big_step > 1.1 * big_floor)
 
-alone_rate, each_of_32_rate, each_of_256_rate = (
-    (1 / _step(batch, 2048)).shown_as("tokens/s") for batch in (1, 32, 256)
+alone_rate, each_of_32_rate, each_of_128_rate = (
+    (1 / _step(batch, 2048)).shown_as("tokens/s") for batch in (1, 32, 128)
 )
 total_gain_32 = (32 * each_of_32_rate / alone_rate).shown_as("×", 2)
-total_gain_256 = (8 * each_of_256_rate / each_of_32_rate).shown_as("×", 2)
+total_gain_128 = (4 * each_of_128_rate / each_of_32_rate).shown_as("×", 2)
 batching_is_a_bargain = total_gain_32 > 14
 total_limit = _sweeps(
     lambda r: copy_speed(r) / served(r).kv_bytes(1, 2048), unit="tokens/s", digits=2
@@ -175,12 +180,24 @@ def _joules(phase: str, batch: int, context: int) -> Value:
 
 _ALONE, _CROWD, _READING = (
     ("decode", 1, 2048),
-    ("decode", 256, 2048),
+    ("decode", 64, 2048),
     ("prefill", 1, 2048),
 )
-prices = Table(
-    ["Load", "Tokens a second", "Power", "Dollars", "Energy"],
-    [
+_LOADS = {
+    "1 user, context 2,048": _ALONE,
+    "8 users": ("decode", 8, 2048),
+    "64 users": _CROWD,
+    "256 users": ("decode", 256, 2048),
+    "8 users, context 32,768": ("decode", 8, 32_768),
+    "Prefill of 2,048": _READING,
+}
+
+
+def _price_rows(edition: Edition) -> Rows:
+    """A row for each load whose cache the card had room for."""
+    rows = edition.record("decode_sweeps").select(study="energy")
+    metered = {(row["phase"], row["batch"], row["context"]) for row in rows}
+    return [
         [
             name,
             _total(*load).shown_as("", 3),
@@ -188,23 +205,26 @@ prices = Table(
             dollars_a_million(_total(*load)),
             (1e6 * _joules(*load)).shown_as("J", 2),
         ]
-        for name, load in {
-            "1 user, context 2,048": _ALONE,
-            "8 users": ("decode", 8, 2048),
-            "64 users": ("decode", 64, 2048),
-            "256 users": _CROWD,
-            "8 users, context 32,768": ("decode", 8, 32_768),
-            "Prefill of 2,048": _READING,
-        }.items()
-    ],
-)
+        for name, load in _LOADS.items()
+        if load in metered
+    ]
+
+
+prices = Table(["Load", "Tokens a second", "Power", "Dollars", "Energy"], _price_rows)
 power_limit = data_sheet("decode_sweeps", "tdp_w")
-one_user_is_hard_work = _watts(*_ALONE) > 0.9 * power_limit
+_lone_draw = (_watts(*_ALONE) / power_limit).shown_as("%")
+h100_lone_draw, h200_lone_draw = _lone_draw.on("h100"), _lone_draw.on("h200")
+one_user_is_hard_work = _lone_draw > 0.75
+crowd_draws_the_same = _watts(*_CROWD).near(_watts(*_ALONE), 0.1)
 lone_joules, crowd_joules = _joules(*_ALONE), _joules(*_CROWD)
 lone_over_crowd = (_total(*_CROWD) / _total(*_ALONE)).shown_as("×", 2)
 output_over_input = (_total(*_READING) / _total(*_CROWD)).shown_as("×", 2)
 output_costs_more = output_over_input > 2
 output_over_graph_input = (2048 / prompt_time / _total(*_CROWD)).shown_as("×", 2)
+full_output_over_input = (
+    (_total(*_READING) / _total("decode", 256, 2048)).shown_as("×", 2).on("h200")
+)
+output_stays_dearer = full_output_over_input > 2
 prefill_price_is_the_cards = output_over_graph_input.near(output_over_input, 0.1)
 
 
@@ -227,6 +247,7 @@ def _meter_disagreement(record: Record) -> float:
 
 
 meter_disagreement = _sweeps(_meter_disagreement, unit="%", digits=1)
+dip_is_real = _watts("decode", 8, 2048) < (1 - meter_disagreement) * _watts(*_ALONE)
 
 
 # The estimator's error

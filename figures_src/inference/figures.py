@@ -94,9 +94,9 @@ def phases(edition: Edition) -> Figure:
 
 
 def ladder(edition: Edition) -> Figure:
-    """Bars of tokens a second. Launched from Python, no rung is much better than the
-    last. Replayed from a graph they climb nearly to the ceiling, which narrower weights
-    raise by more than they gain."""
+    """Bars of tokens a second. Launched from Python, every rung is far below the
+    ceiling. Replayed from a graph they climb nearly to it, and narrower weights raise
+    it by more than they gain."""
     record = edition.record("decode_ladder")
     context = record.distinct("context", study="graph")[0]
     rungs = [rung for rung in RUNGS if rung in record.distinct("rung")]
@@ -134,7 +134,7 @@ def ladder(edition: Edition) -> Figure:
 
 def split_speeds(edition: Edition) -> Figure:
     """The rate at which one sequence's cache is read doubles with the number of splits,
-    until there are programs for all the SMs. It then levels off near the library's."""
+    until memory can give no more. It then levels off near the library's."""
     record = edition.record("decode_attention_speed")
     rows = record.select(study="splits")
     context = rows[0]["context"]
@@ -160,10 +160,9 @@ def split_speeds(edition: Edition) -> Figure:
     style.label(
         axes,
         "in proportion to the splits",
-        few[-1] / 2.3,
-        few[-1] * rates[0] / 2,
+        2.3,
+        2 * rates[0],
         MUTED,
-        "left",
     )
     _logarithmic(axes, "", "B/s")
     axes.set_xticks(counts)

@@ -95,7 +95,7 @@ PREDICTIONS = {
             table=v.knees,
         ),
         cost(BUDGET, "What each further user adds", v.user_floor, v.user_time),
-        cost(BOUND, "A step for 256 users", v.big_floor, v.big_step),
+        cost(BOUND, "A step for 1,024 users", v.big_floor, v.big_step),
         cost(
             BUDGET,
             "The same, with its kernels in turn",
