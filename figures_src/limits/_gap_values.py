@@ -1,5 +1,6 @@
 """How far a measured card and a brain are from the limit, and what cold buys."""
 
+from figures_src.inference._crowd_values import lone_joules as _lone_joules
 from figures_src.memory_hierarchy import _energy_values as _metered
 from figures_src.power._run_values import large_flops
 from machine_room.values import Table, Value, cited, derived, given
@@ -16,6 +17,7 @@ flop = _metered.board("tensor cores")
 byte = _metered.board("memory")
 busy_watts = _metered.watts("tensor cores")
 token = _metered.token_joules.shown_as("J", 2)
+engine_token = _lone_joules.shown_as("J", 2)
 gap = (flop / limit).shown_as("count", 2)
 byte_gap = (byte / 8 / limit).shown_as("count", 2)
 bits_a_flop = given(1000)

@@ -13,6 +13,7 @@ from figures_src.mixture_of_experts._count_values import (
     mixtral_k,
 )
 from figures_src.mixture_of_experts._readings import ROOFS, SCORE, TRAFFIC
+from figures_src.roofline.values import measured_ridge as _measured_ridge
 from machine_room.values import Table, Value, derived, given, measured, speed_up
 from snippets.cost import Roofs
 from snippets.cost.experts import experts_used, padded_rows
@@ -144,6 +145,8 @@ mixtral_worst, mixtral_late = _slowdown(_MIXTRAL, 32), _slowdown(_MIXTRAL, 4096)
 mixtral_catches_up = _slowdown(_MIXTRAL, 4096) < 1.15
 
 our_ridge = (arithmetic_rate / memory_rate).shown_as("", 3)
+copy_ridge = _measured_ridge.shown_as("", 3)
+reading_lowers_the_ridge = (our_ridge < copy_ridge) & our_ridge.near(copy_ridge, 0.15)
 our_knee = (our_ridge * mixtral_experts / mixtral_k).shown_as("", 2)
 knee_floor, knee_time = _floor(_MIXTRAL, 512), _layer(_MIXTRAL, 512, "products")
 knee_rows = derived(padded_rows, _layer(_MIXTRAL, 512, "products", "first_loads"), 128)

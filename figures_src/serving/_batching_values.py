@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from figures_src.inference import _climb_values
 from figures_src.serving import _runs
 from figures_src.serving import _simulated as sim
 from figures_src.serving._simulated import BATCHING, CALIBRATED, FEATURES, IDEAL
@@ -49,6 +50,8 @@ mean_longest = derived(lambda: LENGTHS.reshape(-1, _runs.SEATS).max(1).mean(), d
 occupancy = (mean_answer / mean_longest).shown_as("%")
 occupancy_gain = _ratio(mean_longest, mean_answer)
 one_step, full_step = _decode(1), _decode(_runs.SEATS)
+queued_step = _climb_values.median_gap.shown_as("s")
+queueing_ahead_pays = queued_step < one_step
 seats_are_nearly_free = full_step < 1.5 * one_step
 
 static_rate, continuous_rate = (
