@@ -10,6 +10,7 @@ from figures_src.matmul import values as matmul
 from figures_src.memory_hierarchy import values as hierarchy
 from figures_src.mixture_of_experts import values as experts
 from figures_src.predictions._groups import CLOSE, NAMES, SECOND_TRIES, groups
+from figures_src.predictions._two_cards import *  # noqa: F403
 from figures_src.profiling import values as profiling
 from figures_src.roofline import values as roofline
 from machine_room.edition import Edition
