@@ -16,6 +16,7 @@ def _measured_on(machine: str, found: list[Outcome]) -> dict[object, Outcome]:
         (each.entry, each.what): each
         for each in found
         if {origin.machine for origin in each.origins} - {""} == {machine}
+        and not each.entry.prediction.second_try
     }
 
 
