@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
@@ -38,6 +39,11 @@ class Record:
     @property
     def device(self) -> str:
         return str(self.machine["device"])
+
+    @property
+    def short_device(self) -> str:
+        """For a sentence: "H100", where the driver says "NVIDIA H100 80GB HBM3"."""
+        return re.sub(r"^NVIDIA | \d+GB HBM\w*$", "", self.device)
 
     def select(self, **where: Any) -> list[Row]:
         """The matching rows, of which there is at least one."""

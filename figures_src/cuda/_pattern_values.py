@@ -26,7 +26,7 @@ def _h200_gain(study: str, contender: str) -> Value:
     return (seconds.on("h100") / seconds.on("h200") - 1).shown_as("%", 2)
 
 
-card = _read(lambda record: record.device.removeprefix("NVIDIA "))
+card = _read(lambda record: record.short_device)
 sm_count = _read(lambda record: record.machine["sm_count"])
 clock = _read(lambda record: record.machine["max_sm_clock_hz"]).shown_as("Hz", 3)
 

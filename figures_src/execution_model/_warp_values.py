@@ -15,7 +15,7 @@ def _counted(column: str, order: str, ways: int) -> Value:
     return measured("warp_divergence", column, study="counters", order=order, ways=ways)
 
 
-card = measured("warp_divergence", lambda record: record.device)
+card = measured("warp_divergence", lambda record: record.short_device)
 _plain = partial(measured, "warp_divergence", study="time", order="in turn", ways=1)
 path_threads = _plain("threads")
 path_length = _plain("steps") * _plain("step_length")

@@ -17,7 +17,7 @@ context, heads = cited(llama, "context"), cited(llama, "heads")
 kv_heads, head_dim = cited(llama, "kv_heads"), cited(llama, "head_dim")
 tile = given(TILE)
 
-card = measured(LENGTHS, lambda record: record.device)
+card = measured(LENGTHS, lambda record: record.short_device)
 sm_count = measured(LENGTHS, lambda record: record.machine["sm_count"])
 peak = data_sheet(LENGTHS, "{format}_flops")
 bandwidth = data_sheet(LENGTHS, "memory_bandwidth")

@@ -35,7 +35,7 @@ def _step_bytes(rung: str = "") -> Value:
 
 
 # The ceiling, and the three programs
-card = _score(lambda record: record.device)
+card = _score(lambda record: record.short_device)
 sm_count = _attention(lambda record: record.machine["sm_count"])
 copy_rate = _score(copy_speed, unit="B/s")
 copy_of_sheet = (copy_rate / data_sheet("decode_score", "memory_bandwidth")).shown_as(

@@ -54,7 +54,7 @@ def _median_miss(record: Record, **where: str) -> float:
     return median(map(abs, errors(line, *series(record.select(**where)))))
 
 
-card = measured(_CARD, lambda record: record.device)
+card = measured(_CARD, lambda record: record.short_device)
 generation = measured(_CARD, "generation", study="link")
 lanes = measured(_CARD, "lanes", study="link")
 rating = derived(_rating, EDITION, unit="B/s")

@@ -36,7 +36,7 @@ def _faster(kind: str) -> Value:
     return (_prompt("full") / _prompt(kind)).shown_as("×", 3)
 
 
-card = measured("attention_kinds", lambda record: record.device)
+card = measured("attention_kinds", lambda record: record.short_device)
 as_chapters = (LLAMA.layers * 64 * _prompt("full", 2048)).shown_as("s", 2)
 as_a_book = (LLAMA.layers * _prompt("full")).shown_as("s", 2)
 full_time = _prompt("full")

@@ -37,7 +37,7 @@ from snippets.warps.costs import waves
 _read = partial(measured, LADDER)
 _faster = partial(speed_up, LADDER, study="rungs")
 
-card = _read(lambda record: record.device)
+card = _read(lambda record: record.short_device)
 sms = _read(lambda record: record.machine["sm_count"])
 l2_size = _read(lambda record: record.machine["cache_bytes"], unit="iB")
 tokens, depth, outputs = (

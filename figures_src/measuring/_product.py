@@ -23,7 +23,7 @@ def rate_of(experiment: str, seconds: Value) -> Value:
     return (flops / seconds).shown_as("TFLOP/s")
 
 
-card = measured(MISTAKES, lambda record: record.device)
+card = measured(MISTAKES, lambda record: record.short_device)
 tokens, width, ffn = given(4096), cited(_llama, "hidden"), cited(_llama, "ffn")
 _cost = derived(operators.matmul, tokens, ffn, width)
 flops = derived(lambda cost: cost.flops, _cost, unit="FLOP")

@@ -17,7 +17,7 @@ H100 = facts.accelerator("h100_sxm")
 _LINE_BYTES = 128
 _card = _rungs.card
 
-card = _card(lambda record: record.device.removeprefix("NVIDIA "))
+card = _card(lambda record: record.short_device)
 sms = _card(lambda record: record.machine["sm_count"])
 l2_size = _card(lambda record: record.machine["cache_bytes"], unit="iB")
 clock = _rungs.clock

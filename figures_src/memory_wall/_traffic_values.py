@@ -9,7 +9,7 @@ from machine_room.records import Record, Row
 from machine_room.values import Cell, Table, Value, data_sheet, derived, given, measured
 from snippets.warps.access import LANES, SECTOR_BYTES, WORD_BYTES, sectors_touched
 
-card = measured("access_patterns", lambda record: record.device)
+card = measured("access_patterns", lambda record: record.short_device)
 bandwidth = data_sheet("streaming", "memory_bandwidth")
 
 

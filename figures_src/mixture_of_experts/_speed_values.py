@@ -19,7 +19,7 @@ from snippets.cost import Roofs
 from snippets.cost.experts import experts_used, padded_rows
 from snippets.synthesis.layers import mlp
 
-card = measured(TRAFFIC, lambda record: record.device)
+card = measured(TRAFFIC, lambda record: record.short_device)
 
 
 # The kernel

@@ -59,7 +59,7 @@ def block_flops(tokens: int, ending: str = "") -> float:
 
 
 # The scene
-card = _read(lambda record: record.device)
+card = _read(lambda record: record.short_device)
 layers, hidden, ffn = (cited(llama, field) for field in ("layers", "hidden", "ffn"))
 long_tokens = _read(_readings.tokens_of, size="long")
 floor = _floor()

@@ -19,7 +19,7 @@ from snippets import facts
 from snippets.cost import Roofs, operators, quantised, transformer
 
 _speed = partial(measured, "int4_speed")
-card = _speed(lambda record: record.device)
+card = _speed(lambda record: record.short_device)
 matrix_rows = _speed("rows", contender="fused", tokens=1)
 matrix_columns = _speed("columns", contender="fused", tokens=1)
 _weights = matrix_rows * matrix_columns

@@ -58,7 +58,7 @@ bandwidth = cited(_h100, "memory_bandwidth")
 ridge = ridge_of(H100)
 
 # Whatever is set against a measurement uses the data sheet of the card measured.
-card = measured("roofs", lambda record: record.device)
+card = measured("roofs", lambda record: record.short_device)
 card_peak = data_sheet("roofs", "{format}_flops")
 card_bandwidth = data_sheet("roofs", "memory_bandwidth")
 card_sms = data_sheet("roofs", "sm_count")

@@ -42,7 +42,7 @@ def _decode(batch: int) -> Value:
     return _pass(sequences=batch, new_tokens=1, context=_runs.SHORT_CONTEXT)
 
 
-card = measured(BATCHING, lambda record: record.device)
+card = measured(BATCHING, lambda record: record.short_device)
 requests, seats, rate = given(_runs.REQUESTS), given(_runs.SEATS), given(RATE)
 median_prompt, median_answer = given(_runs.PROMPTS.median), given(_runs.OUTPUTS.median)
 mean_answer = derived(lambda: LENGTHS.mean(), digits=2)

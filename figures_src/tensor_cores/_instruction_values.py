@@ -11,7 +11,7 @@ from snippets.cost import accumulator
 
 h100 = facts.accelerator("h100_sxm")
 _layout, _energy = facts.published("gh100_layout"), facts.published("horowitz_45nm")
-card = measured(INSTRUCTION, lambda record: record.device)
+card = measured(INSTRUCTION, lambda record: record.short_device)
 
 # The schematic
 

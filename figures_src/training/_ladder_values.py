@@ -24,7 +24,7 @@ from machine_room.values import Rows, Table, Value, data_sheet, derived, measure
 from snippets.cost.transformer import matmul_parameters, training_flops_6n
 from snippets.training.mfu import flops_per_token
 
-card = measured(LADDER, lambda record: record.device)
+card = measured(LADDER, lambda record: record.short_device)
 peak = data_sheet(LADDER, "bf16_flops")
 
 

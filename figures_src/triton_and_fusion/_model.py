@@ -56,7 +56,7 @@ hidden = cited(llama, "hidden")
 vocabulary = cited(llama, "vocab")
 tensor_bytes = (tokens * WIDTH * bf16_bytes).shown_as("B")
 
-card = measured("norm_widths", lambda record: record.device)
+card = measured("norm_widths", lambda record: record.short_device)
 sm_count = measured("norm_widths", lambda record: record.machine["sm_count"])
 l2_size = measured("norm_widths", lambda r: r.machine["cache_bytes"], unit="iB")
 sheet_bandwidth = data_sheet("norm_widths", "memory_bandwidth")

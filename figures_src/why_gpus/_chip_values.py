@@ -15,7 +15,7 @@ LLAMA = Shape.from_model(facts.model("llama3_1_8b"))
 H100 = facts.accelerator("h100_sxm")
 WARP = 32
 
-card = measured(ANATOMY, lambda record: record.device)
+card = measured(ANATOMY, lambda record: record.short_device)
 _query = partial(measured, ANATOMY, part="query")
 sms = _query("sm_count")
 clock = _query("clock_hz")

@@ -10,7 +10,7 @@ h100_capacity = cited(_h100, "memory_bytes", unit="B")
 h100_general_peak = cited(_h100, "fp32_flops")
 h100_flops_per_byte = (h100_peak / h100_bandwidth).shown_as("")
 
-card = measured("model_passes", lambda record: record.device)
+card = measured("model_passes", lambda record: record.short_device)
 peak = data_sheet("model_passes", "{format}_flops")
 bandwidth = data_sheet("model_passes", "memory_bandwidth")
 

@@ -116,7 +116,7 @@ def step_times(edition: Edition) -> Figure:
     style.label(axes, "fused Adam step", 1, adam["seconds"], ORANGE, "above", ha="left")
     axes.legend(loc="upper left")
     _tick_tokens_and_seconds(axes, [4**n for n in range(8)])
-    axes.set(xlabel="Tokens in the step", ylabel="Time", title=record.device)
+    axes.set(xlabel="Tokens in the step", ylabel="Time", title=record.short_device)
     return figure
 
 
@@ -265,7 +265,7 @@ def prompt_times(edition: Edition) -> Figure:
     axes.legend(loc="upper left")
     _tick_tokens_and_seconds(axes, [4**n for n in range(6)])
     axes.set(xlabel="Tokens in the pass", ylabel="Time for the pass")
-    axes.set_title(f"{facts.model(key).name} on {record.device}")
+    axes.set_title(f"{facts.model(key).name} on {record.short_device}")
     return figure
 
 
@@ -299,5 +299,5 @@ def decode_times(edition: Edition) -> Figure:
     axes.set_ylim(top=3 * axes.get_ylim()[1])  # room for the legend
     _tick_tokens_and_seconds(axes, [16, 128, 2048, 16_384, 131_072])
     axes.set(xlabel="Tokens of context", ylabel="Time for one new token")
-    axes.set_title(f"{facts.model(key).name} on {record.device}")
+    axes.set_title(f"{facts.model(key).name} on {record.short_device}")
     return figure

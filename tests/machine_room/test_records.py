@@ -95,3 +95,15 @@ def test_a_readers_record_lies_on_top_unless_it_is_quick(root, tmp_path, quick, 
     write_record(root, "other", H200, quick=quick).rename(theirs)
     shelf = Shelf(Book.find(tmp_path / "theirs", start=root))
     assert shelf.records("h100")["doubling"].device == winner
+
+
+@pytest.mark.parametrize(
+    ("device", "short"),
+    [
+        ("NVIDIA H100 80GB HBM3", "H100"),
+        ("NVIDIA GeForce RTX 4090", "GeForce RTX 4090"),
+        ("AMD EPYC", "AMD EPYC"),
+    ],
+)
+def test_a_device_has_a_name_short_enough_for_a_sentence(root, device, short):
+    assert load_record(write_record(root, "mine", device)).short_device == short
