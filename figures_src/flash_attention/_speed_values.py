@@ -76,6 +76,8 @@ _time, _power, _clock = (
     for column, unit in [("seconds", "s"), ("power_watts", "W"), ("clock_hz", "Hz")]
 )
 held_gain = (_time(contender="descriptors") / _time(contender="ours")).shown_as("×")
+_raced_gain = _rate(contender="ours") / _rate(contender="descriptors")
+race_flatters_the_top = (_raced_gain > cycle_gain) & (_raced_gain > held_gain)
 held_power = _power(contender="ours")
 described_clock, our_clock = _clock(contender="descriptors"), _clock(contender="ours")
 power_takes_some_back = (
