@@ -48,7 +48,7 @@ adds_agree = (
 )
 small_programs = tensor_bytes / bf16_bytes / 128
 small_block_time = _add_time(contender="128/4")
-program_start_rate = (small_programs / small_block_time * 1e-6).shown_as("", 2)
+program_start_rate = (small_programs / small_block_time * 1e-6).shown_as("", 3)
 time_follows_programs = _add_time(contender="128/1").near(small_block_time, 0.05) & (
     _add_time(contender="256/4").near(small_block_time / 2, 0.05)
 )
