@@ -23,7 +23,7 @@ sm_threads = _query("sm_threads")
 card_threads = (sms * sm_threads).shown_as("")
 register_bytes = (4 * _query("sm_registers")).shown_as("iB")
 all_register_bytes = (sms * register_bytes).shown_as("iB")
-bandwidth = (2 * _query("memory_clock_hz") * _query("bus_bits") / 8).shown_as("B/s")
+bandwidth = (2 * _query("memory_clock_hz") * _query("bus_bits") / 8).shown_as("GB/s", 4)
 rated_bandwidth = data_sheet(ANATOMY, "memory_bandwidth")
 query_gives_the_bandwidth = bandwidth.near(rated_bandwidth, 0.02)
 
