@@ -5,20 +5,23 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 .PHONY: book serve test audit sanitise lint check clean
 
+# Typst and the compilers allocate a great deal. This has glibc keep what they free.
+MALLOC := hugetlb=1 tcache_count=2000 trim_threshold=268435456 mmap_threshold=33554432
+MALLOC += top_pad=16777216
+book test: export GLIBC_TUNABLES ?= $(subst $() ,:,$(addprefix glibc.malloc.,$(MALLOC)))
+
 book: .venv/.everything
 	$(BIN)/machine-room build
 
 serve: .venv/.press
 	$(BIN)/machine-room serve
 
-# The compilers allocate a great deal. This has glibc keep what they free, in huge pages.
-MALLOC := hugetlb=1 tcache_count=2000 trim_threshold=268435456 mmap_threshold=33554432
-MALLOC += top_pad=16777216
-test: export GLIBC_TUNABLES ?= $(subst $() ,:,$(addprefix glibc.malloc.,$(MALLOC)))
 # Some containers forbid bytecode, and hundreds of processes would compile the book again.
 test: export PYTHONDONTWRITEBYTECODE :=
+# With ALL=1 it also builds the whole book from its wheel, and tests that site and PDF.
 test: .venv/.everything
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 -p tests.scheduling
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 -p tests.scheduling \
+		$(if $(ALL),,--ignore tests/machine_room/real_book)
 
 # Every page of a built site, in Chromium: `make book audit`, or `make audit SITE=folder`.
 SITE ?= site

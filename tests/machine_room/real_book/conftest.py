@@ -1,6 +1,6 @@
 """One build of the real book: by its own wheel, in an empty folder, in this session.
 
-`make test` gives this whole folder to one worker, and gives it out first.
+`make test ALL=1` gives this whole folder to one worker, and gives it out first.
 """
 
 import shutil
