@@ -42,7 +42,8 @@ upgrade_gains_fade = (
     & h200_seen_long.near(1, 0.05)
 )
 h100_measured_ridge = measured_ridge.on("h100")
-middle_pass_reaches_the_ridge = _swept(256).intensity.near(h100_measured_ridge, 0.05)
+middle_pass_intensity = _swept(256).intensity
+middle_pass_reaches_the_ridge = middle_pass_intensity.near(h100_measured_ridge, 0.05)
 
 per_token_64 = (time_64 / 64).shown_as("s")
 per_token_512 = (_swept(512).seconds / 512).shown_as("s")

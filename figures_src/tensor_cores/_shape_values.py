@@ -56,8 +56,14 @@ first_stair_is_slow = (one_more_predicted > three_rows) & (
 )
 stair_weight_bytes = measured(SHAPES, _weight_bytes, unit="B")
 h100_two_rows, h200_two_rows = two_rows.on("h100"), two_rows.on("h200")
+top_stair_lead = derived(
+    lambda *ratios: max(ratios) - 1,
+    *(stair(m).on("h100") / stair(m).on("h200") for m in (641, *range(656, 769, 16))),
+    unit="%",
+    digits=1,
+)
 faster_memory_helps_the_first = (h100_two_rows > 1.1 * h200_two_rows) & (
-    stair(768).on("h100").near(stair(768).on("h200"), 0.03)
+    top_stair_lead < 0.05
 )
 library_step = (stair(257, "library") / stair(256, "library") - 1).shown_as("%", 1)
 library_tile, library_next_tile = _library_tile(256), _library_tile(257)
@@ -110,6 +116,13 @@ many_tokens_gain, few_tokens_gain = packed_gain(4096), packed_gain(16)
 packed_share = ((given(16) + 2) / (2 * 16)).shown_as("%")
 few_tokens_predicted = (1 / packed_share).shown_as("×", 2)
 packed_gains_less = (many_tokens_gain > 1.2) & (many_tokens_gain < 1.7)
+faster_memory_gains_more = reduce(
+    and_,
+    (
+        packed_gain(m).on("h200") > 1.05 * packed_gain(m).on("h100")
+        for m in (2048, 4096, 8192)
+    ),
+)
 few_tokens_lose = few_tokens_gain < 1
 same_large_tile = measured(
     SPARSE,
