@@ -53,16 +53,15 @@ def scoreboard(chapters: Chapters, markup: Markup) -> Iterator[str]:
     found, rows, waiting = scores(chapters, _machines_shown(chapters)), [], []
     given = Origin("given", "")
     for target in targets(chapters).values():
-        what = (
-            f"<code>{target.name}</code><br>{escape(target.work)}, "
-            f"against {escape(target.against)}"
-        )
+        name = f"<code>{target.name}</code>"
+        what = f"{name}<br>{escape(target.work)}, against {escape(target.against)}"
         aims = [markup.value(f"{n:.2f}×", given) for n in (target.target, target.goal)]
         mine = [score for score in found if score.target == target]
         for score in mine:
             origin = Origin("measured", score.device, score.experiment, score.machine)
             ratio = markup.value(format_quantity(score.ratio, "×", 3), origin)
             rows.append([what, escape(score.machine), ratio, *aims, score.verdict])
+            what = name  # The next machine's row need not describe it again.
         if not mine:
             waiting.append([what, *aims])
     if rows:
