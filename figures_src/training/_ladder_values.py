@@ -136,6 +136,10 @@ compiled_launches = measured(
     LADDER, lambda r: sum(r.one(study="kernels", rung="torch.compile")["launches"])
 )
 the_batch_hides_the_host = (compiled_busy < batch_busy) & (batch_busy > 0.9)
+the_host_undid_the_padding = (
+    (_gain("padded vocabulary", "fused AdamW", tokens_per_second) < 1)
+    & (_gain("padded vocabulary", "fused AdamW", kernel_rate) > 1)
+).on("h200")
 
 
 def _loss_launches_lead(record: Record) -> bool:
