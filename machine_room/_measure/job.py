@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Generator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -47,11 +47,6 @@ class Outcome:
     reason: str = ""
 
 
-def run_job(book: Book, job: Job) -> Outcome:
-    with closing(run_jobs(book, [job])) as outcomes:
-        return next(outcomes)
-
-
 def run_jobs(book: Book, jobs: Sequence[Job]) -> Generator[Outcome, None, None]:
     """Run each job when its outcome is asked for, and never two at once.
 
@@ -69,7 +64,7 @@ def run_jobs(book: Book, jobs: Sequence[Job]) -> Generator[Outcome, None, None]:
 
 
 def _started_together(jobs: Sequence[Job]) -> int:
-    """A CPU's experiments want all of its memory, so they wait for nobody."""
+    """With no card, the experiments want all the host's memory, so none waits."""
     if not any(job.device == "cuda" for job in jobs):
         return 1
     return max(1, min(_MOST_WAITING, (os.cpu_count() or 1) // 2))

@@ -7,7 +7,7 @@ import pytest
 
 from figures_src.edge.edge_runtime import _int8_instructions
 from machine_room._book import Book
-from machine_room._measure.job import run_job
+from machine_room._measure.job import run_jobs
 from machine_room._measure.plan import Request, make_plan
 from machine_room._shelf import Shelf
 from tests import warm
@@ -29,7 +29,7 @@ def test_runs_at_tiny_sizes(name):
     plan = make_plan(SHELF, Request((name,), dry_run=True))
     assert plan.left_out == {}
     with warm.children(), nullcontext() if name in SPIED_ON else warm.grandchildren():
-        outcome = run_job(SHELF.book, *plan.jobs)
+        (outcome,) = run_jobs(SHELF.book, plan.jobs)
     if name == "edge_runtime" and INT8_SATURATES and outcome.record is None:
         # The fault that `snippets.edge.to_onnx.Runner` describes: the check caught it.
         assert "_int8 gave a wrong result" in outcome.reason
