@@ -24,3 +24,7 @@ def groups(edition: Edition) -> dict[str, list[Outcome]]:
         made = outcome.entry.prediction
         found[SECOND_TRIES if made.second_try else NAMES[made.kind]].append(outcome)
     return {name: group for name, group in found.items() if group}
+
+
+def share_close(group: list[Outcome]) -> float:
+    return sum(each.miss <= CLOSE for each in group) / len(group)

@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from figures_src.predictions._groups import CLOSE
+from figures_src.predictions._groups import CLOSE, share_close
 from machine_room.errors import Pending
 from machine_room.outcomes import Outcome, outcomes
 from machine_room.values import EDITION, derived
@@ -28,7 +28,7 @@ def _paired(*found: list[Outcome]) -> list[Pair]:
 
 
 def _share_close(pairs: list[Pair], card: int) -> float:
-    return sum(pair[card].miss <= CLOSE for pair in pairs) / len(pairs)
+    return share_close([pair[card] for pair in pairs])
 
 
 def _share_alike(pairs: list[Pair]) -> float:

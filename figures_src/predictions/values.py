@@ -9,7 +9,13 @@ from figures_src.inference import values as inference
 from figures_src.matmul import values as matmul
 from figures_src.memory_hierarchy import values as hierarchy
 from figures_src.mixture_of_experts import values as experts
-from figures_src.predictions._groups import CLOSE, NAMES, SECOND_TRIES, groups
+from figures_src.predictions._groups import (
+    CLOSE,
+    NAMES,
+    SECOND_TRIES,
+    groups,
+    share_close,
+)
 from figures_src.predictions._two_cards import *  # noqa: F403
 from figures_src.profiling import values as profiling
 from figures_src.roofline import values as roofline
@@ -27,10 +33,6 @@ _WILD = 10
 
 close = given(CLOSE, "×")
 wild = given(_WILD, "×")
-
-
-def _share_close(group: list[Outcome]) -> float:
-    return sum(each.miss <= CLOSE for each in group) / len(group)
 
 
 def _median_miss(group: list[Outcome]) -> float:
@@ -89,7 +91,7 @@ _COUNTS, _PROPORTIONS, _BUDGETS, _BOUNDS = (
     NAMES[kind] for kind in (COUNT, PROPORTION, BUDGET, BOUND)
 )
 counts_close, proportions_close, budgets_close, bounds_close, second_tries_close = (
-    _of(name, _share_close, "%")
+    _of(name, share_close, "%")
     for name in (_COUNTS, _PROPORTIONS, _BUDGETS, _BOUNDS, SECOND_TRIES)
 )
 budget_miss, bound_miss = (_of(n, _median_miss, "×") for n in (_BUDGETS, _BOUNDS))
