@@ -114,9 +114,9 @@ def _kernels(rung: str) -> Value:
 no_cache_rate, plain_eager_rate, fused_eager_rate = (
     rate(_eager(rung=rung)) for rung in ("no cache", "plain", "fused")
 )
-cache_gains_nothing = _eager(rung="no cache") <= _eager(rung="plain")
+cache_is_a_loss = _eager(rung="no cache") < _eager(rung="plain")
 _uncached, _plain, _fused = map(_eager_rounds, ("no cache", "plain", "fused"))
-eager_fusion_gains_nothing = derived(min, _fused) > derived(min, _plain)
+eager_fusion_is_a_loss = derived(min, _fused) > derived(min, _plain)
 steady_host_shows_losses = (
     derived(_all_slower, _plain, _uncached) & derived(_all_slower, _fused, _plain)
 ).on("h100")

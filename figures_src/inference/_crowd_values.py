@@ -133,7 +133,7 @@ a_user_costs_a_cache = user_time.near(user_floor, 0.1)
 second_user = (_step(2, 128) - _step(1, 128)).shown_as("s", 2)
 second_user_is_dear = second_user > 5 * (_step(4, 128) - _step(2, 128))
 _weights_floor = _sweeps(lambda r: served(r).weight_bytes_read() / copy_speed(r))
-allowance_used = (_step(2, 128) / _weights_floor - 1).shown_as("%", 1)
+allowance_used = (_step(2, 128) / _weights_floor - 1).shown_as("%", 2)
 
 
 def _in_turn(record: Record, batch: int, context: int) -> float:
@@ -212,19 +212,18 @@ def _price_rows(edition: Edition) -> Rows:
 
 prices = Table(["Load", "Tokens a second", "Power", "Dollars", "Energy"], _price_rows)
 power_limit = data_sheet("decode_sweeps", "tdp_w")
-_lone_draw = (_watts(*_ALONE) / power_limit).shown_as("%")
-h100_lone_draw, h200_lone_draw = _lone_draw.on("h100"), _lone_draw.on("h200")
-one_user_is_hard_work = _lone_draw > 0.75
+lone_draw = (_watts(*_ALONE) / power_limit).shown_as("%")
+h200_lone_draw = lone_draw.on("h200")
+one_user_is_hard_work = lone_draw > 0.75
+wider_memory_draws_more = h200_lone_draw > lone_draw.on("h100")
 crowd_draws_the_same = _watts(*_CROWD).near(_watts(*_ALONE), 0.1)
 lone_joules, crowd_joules = _joules(*_ALONE), _joules(*_CROWD)
 lone_over_crowd = (_total(*_CROWD) / _total(*_ALONE)).shown_as("×", 2)
 output_over_input = (_total(*_READING) / _total(*_CROWD)).shown_as("×", 2)
 output_costs_more = output_over_input > 2
 output_over_graph_input = (2048 / prompt_time / _total(*_CROWD)).shown_as("×", 2)
-full_output_over_input = (
-    (_total(*_READING) / _total("decode", 256, 2048)).shown_as("×", 2).on("h200")
-)
-output_stays_dearer = full_output_over_input > 2
+least_output_over_input = (_total(*_READING) / total_limit).shown_as("×", 2)
+output_stays_dearer = least_output_over_input > 2
 prefill_price_is_the_cards = output_over_graph_input.near(output_over_input, 0.1)
 
 
@@ -297,3 +296,7 @@ least_share, most_share = (
 )
 worst_share = derived(min, _all, unit="%")
 estimates_are_ceilings = derived(max, _all) < 1
+worst_is_a_short_crowd = (
+    derived(min, *(_of_estimate(batch, 128) for batch in (256, 384, 512)))
+    <= worst_share
+)

@@ -14,7 +14,7 @@ from machine_room.values import Table, Value, data_sheet, derived, given, measur
 from snippets.serving.simulator import StepTime
 
 Read = Callable[[Row], float]
-STATIC, CONTINUOUS = "backlog, static", "backlog, continuous"
+STATIC, CONTINUOUS, EAGER = "backlog, static", "backlog, continuous", "backlog, eager"
 LENGTHS = np.array([each.new_tokens for each in sim.RUNS[STATIC].arrivals])
 RATE = _runs.RATES[0]
 
@@ -141,13 +141,23 @@ worst_ideal_error, worst_calibrated_error = (
 calibration_helps = worst_calibrated_error < worst_ideal_error / 2
 
 
+def _most_hopeful(policy: str) -> Value:
+    runs = (f"rate {rate}, {policy}" for rate in _runs.RATES)
+    return derived(min, *(_error(sim.whole_answer, run, IDEAL) for run in runs))
+
+
+worst_latency_miss_is_static = _most_hopeful("static") < _most_hopeful("continuous")
+
+
 def _miss(sequences: int, new_tokens: int, context: int) -> Value:
     modelled = derived(lambda fit: fit([(new_tokens, context)] * sequences), CALIBRATED)
     return _pass(sequences=sequences, new_tokens=new_tokens, context=context) / modelled
 
 
 lone_pass_saving = (1 - _miss(1, 1, _runs.SHORT_CONTEXT)).shown_as("%")
-corner_excess = (_miss(1, 128, 128) - 1).shown_as("%")
+_CORNER = 256  # the timed prompt that is nearest the ridge
+corner_prompt = given(_CORNER)
+corner_excess = (_miss(1, _CORNER, _CORNER) - 1).shown_as("%")
 passes_miss_both_ways = (lone_pass_saving > 0) & (corner_excess > 0)
 scheduler_share = seen(
     lambda row: row["scheduler_seconds"] / sum(row["step_seconds"]), CONTINUOUS, "%"
@@ -158,5 +168,21 @@ graphed_prompt = _pass(**_PROMPT)
 eager_prompt = _pass("seconds", "eager pass", **_PROMPT)
 eager_launching = _pass("launch_seconds", "eager pass", **_PROMPT)
 eager_is_all_launches = eager_launching > 0.9 * eager_prompt
-eager_rate = seen(sim.throughput, "backlog, eager", "tokens/s")
-eager_loses_much = eager_rate < 0.75 * continuous_rate
+eager_rate = seen(sim.throughput, EAGER, "tokens/s")
+
+
+def _with_prompts(row: Row) -> list[float]:
+    """The times of the passes in which some sequence brought more than one token."""
+    steps = zip(
+        row["step_seconds"], row["step_tokens"], row["step_sequences"], strict=True
+    )
+    return [seconds for seconds, tokens, sequences in steps if tokens > sequences]
+
+
+prompt_passes = seen(lambda row: len(_with_prompts(row)), CONTINUOUS)
+_graphed, _eager = (
+    seen(lambda row: sum(_with_prompts(row)), run) for run in (CONTINUOUS, EAGER)
+)
+eager_slowdown = _ratio(_eager, _graphed)
+_lost = int(LENGTHS.sum()) * (1 / eager_rate - 1 / continuous_rate)
+prompt_passes_explain_the_loss = (_lost > 0) & (_eager - _graphed).near(_lost, 0.1)
