@@ -81,6 +81,26 @@ ntk_puts_it_off = (_loss(_STRETCHED, "ntk", False) < 1.2 * near_loss) & (
 yarn_loss, window_loss = _loss(_STRETCHED, "yarn"), _loss(_STRETCHED, "window")
 yarn_holds = yarn_loss < 1.4 * near_loss
 window_wins_on_loss = window_loss < yarn_loss
+_near_losses = [_loss(_STRETCHED, method, False) for method in ("ntk", "yarn")]
+rescaling_is_not_free = (derived(min, *_near_losses) > 1.05 * near_loss) & (
+    derived(max, *_near_losses) < 1.25 * near_loss
+)
+
+_FORGETFUL = [
+    (_STRETCHED, "window"),
+    (_TUNED, "plain"),
+    (_ALIBI, "alibi"),
+    (_NARROW, "narrow"),
+]
+_LOW = [*_FORGETFUL, (_TUNED, "ntk"), (_TUNED, "yarn")]
+low_seed_gap = derived(
+    max,
+    *(measured(e, partial(loss_gap, method=m, far=True)) for e, m in _LOW),
+    digits=1,
+)
+four_of_six_forget = (
+    derived(max, *(_loss(*run) for run in _LOW)) < 1.1 * window_loss
+) & (derived(max, *(_recall(*run) for run in _FORGETFUL)) < chance + 0.1)
 
 window_recall = _recall(_STRETCHED, "window", 1.25)
 window_forgets = (window_recall < 0.2) & (_recall(_STRETCHED, "window", 0.95) > 0.95)

@@ -136,9 +136,14 @@ company_helps = single_rate_of_four > 1.3 * single_rate
 latent_gain = (_step(_GROUPED) / _step(_LATENT)).shown_as("×", 2)
 latent_promise = (_floor(_GROUPED) / _floor(_LATENT)).shown_as("×", 2)
 latent_beats_grouped = (latent_gain > 1.5) & (latent_gain < latent_promise)
-wide_loses = _step(_WIDE) > _pytorch(_WIDE)
+_widest_miss = derived(max, *(_step(kind) / _floor(kind) for kind in CACHES))
+wide_loses = (_step(_WIDE) > _pytorch(_WIDE)) & (
+    _step(_WIDE) / _floor(_WIDE) >= _widest_miss
+)
+h100_wide_time, h200_wide_time = _step(_WIDE).on("h100"), _step(_WIDE).on("h200")
+bandwidth_does_not_help_the_wide = h200_wide_time.near(h100_wide_time, 0.05)
 wide_flops = _counted(_WIDE, "flops")
-card_ridge = (_peak / _bandwidth).shown_as("FLOP/B", 3)
+h200_ridge = (_peak / _bandwidth).shown_as("FLOP/B", 3).on("h200")
 short_grouped = (LLAMA.layers * _step(_GROUPED, context=4096)).shown_as("s", 2)
 long_grouped = (LLAMA.layers * _step(_GROUPED)).shown_as("s", 2)
 long_many = (LLAMA.layers * _step(_MANY)).shown_as("s", 2)

@@ -121,11 +121,13 @@ designs = Table(
 )
 _wide = derived(costs.latent_token, cited(_deepseek, "heads"), rank, rope_dim)
 wide_intensity = derived(getattr, _wide, "intensity", unit="FLOP/B", digits=3)
-wide_is_past_the_ridge = wide_intensity > _speed_values.card_ridge
+wide_is_past_the_h200s_ridge = wide_intensity > _speed_values.h200_ridge
 h100_ridge = (cited(_h100, "bf16_flops") / cited(_h100, "memory_bandwidth")).shown_as(
     "FLOP/B", 3
 )
-wide_is_short_of_the_h100s_ridge = wide_intensity < h100_ridge
+wide_is_short_of_the_h100s_ridge = (wide_intensity < h100_ridge) & (
+    wide_intensity > 0.75 * h100_ridge
+)
 tuned_speed = cited(facts.published("flash_mla"), "compute_bound_flops", unit="FLOP/s")
 tuned_time = (_speed_values.wide_flops / tuned_speed).shown_as("s", 2)
 expanding = (2 * rank * LLAMA.heads * 2 * LLAMA.head_dim).shown_as("FLOP", 2)

@@ -1,9 +1,10 @@
 """How the values and the figures read the chapter's records.
 
-Training runs are read from the first seed alone. A quick card records more, but not as
+Variants are compared on the first seed alone. A quick card records more, but not as
 many for every variant, and runs from different seeds have seen different batches.
 """
 
+import math
 from collections.abc import Callable
 from statistics import fmean
 
@@ -126,6 +127,16 @@ def layer_cost(row: Row) -> Cost:
     sizes = row["hidden"], row["ffn"]
     others = (row["touched"] - 1) * mlp(0, *sizes)
     return mlp(row["k"] * row["batch"], *sizes) + others
+
+
+def furthest_above(rows: list[Row], count: Callable[[Row], Cost], roofs: Roofs) -> Row:
+    """The row whose time is the greatest multiple of its floor."""
+    return max(rows, key=lambda row: row["seconds"] / roofs.time_floor(count(row)))
+
+
+def nearest_batch(rows: list[Row], batch: float) -> Row:
+    """Nearest by ratio, since the timed batches double."""
+    return min(rows, key=lambda row: abs(math.log(row["batch"] / batch)))
 
 
 def cost_of(record: Record, count: Callable[[Row], Cost], **where: object) -> Cost:

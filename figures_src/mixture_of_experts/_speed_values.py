@@ -1,5 +1,6 @@
 """What the timings of the kernel, and of whole layers, showed."""
 
+from operator import getitem
 from typing import Any
 
 from figures_src.matmul._model import arithmetic_rate, memory_rate
@@ -14,6 +15,7 @@ from figures_src.mixture_of_experts._count_values import (
 )
 from figures_src.mixture_of_experts._readings import ROOFS, SCORE, TRAFFIC
 from figures_src.roofline.values import measured_ridge as _measured_ridge
+from machine_room.records import Record
 from machine_room.values import Table, Value, derived, given, measured, speed_up
 from snippets.cost import Roofs
 from snippets.cost.experts import experts_used, padded_rows
@@ -86,9 +88,16 @@ many_floor = derived(Roofs.time_floor, ROOFS, _many_cost, unit="s", digits=2)
 many_time = _swept("ours", 128, digits=2)
 floor_per_expert = (many_floor / 128).shown_as("s", 2)
 many_experts_are_memory_bound = many_time.near(many_floor, 0.2)
-middling_padding = measured(
-    SCORE, _readings.padding, study="sweep", experts=64
-).shown_as("×", 2)
+two_tile_padding, one_tile_padding = (
+    measured(SCORE, _readings.padding, study="sweep", experts=n).shown_as("×", 2)
+    for n in (32, 64)
+)
+_sweep = measured(SCORE, Record.select, study="sweep", contender="ours")
+_worst_swept = derived(_readings.furthest_above, _sweep, _readings.product_cost, ROOFS)
+_worst_experts = derived(getitem, _worst_swept, "experts")
+the_middle_is_worst = _worst_experts.on("h100").near(32, 0) & _worst_experts.on(
+    "h200"
+).near(64, 0)
 
 
 # Whole layers
@@ -97,12 +106,6 @@ def _layer(
 ) -> Value:
     where: dict[str, Any] = {"model": model, "batch": batch, "contender": contender}
     return measured(TRAFFIC, read, **where, **options)
-
-
-def _floor(model: str, batch: int) -> Value:
-    count = _readings.layer_cost
-    cost = _layer(model, batch, "products", _readings.cost_of, count=count)
-    return derived(Roofs.time_floor, ROOFS, cost, unit="s")
 
 
 def _slowdown(model: str, batch: int) -> Value:
@@ -148,8 +151,17 @@ our_ridge = (arithmetic_rate / memory_rate).shown_as("", 3)
 copy_ridge = _measured_ridge.shown_as("", 3)
 reading_lowers_the_ridge = (our_ridge < copy_ridge) & our_ridge.near(copy_ridge, 0.15)
 our_knee = (our_ridge * mixtral_experts / mixtral_k).shown_as("", 2)
-knee_floor, knee_time = _floor(_MIXTRAL, 512), _layer(_MIXTRAL, 512, "products")
-knee_rows = derived(padded_rows, _layer(_MIXTRAL, 512, "products", "first_loads"), 128)
+_batches = measured(TRAFFIC, Record.select, model=_MIXTRAL, contender="products")
+_knee = derived(_readings.nearest_batch, _batches, our_knee)
+knee_batch = derived(getitem, _knee, "batch")
+knee_time = derived(getitem, _knee, "seconds", unit="s")
+knee_floor = derived(
+    Roofs.time_floor, ROOFS, derived(_readings.layer_cost, _knee), unit="s"
+)
+knee_asked = knee_batch * mixtral_k
+knee_rows = derived(padded_rows, derived(getitem, _knee, "first_loads"), 128)
+_worst_batch = derived(_readings.furthest_above, _batches, _readings.layer_cost, ROOFS)
+the_corner_is_worst = derived(getitem, _worst_batch, "batch").near(knee_batch, 0)
 lone_extra = _around(_DEEPSEEK, 1).shown_as("s", 2)
 large_extra = (_around(_DEEPSEEK, 8192) / _layer(_DEEPSEEK, 8192, "layer")).shown_as(
     "%"

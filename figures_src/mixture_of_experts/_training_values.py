@@ -36,6 +36,15 @@ def _dropped(variant: str, factor: float) -> Value:
     return _of(variant, _readings.dropped, factor=factor, unit="%")
 
 
+def _between_cards(variant: str) -> Value:
+    loss = _loss(variant)
+    return derived(abs, loss.on("h100") - loss.on("h200"))
+
+
+def _on_each_card(value: Value) -> tuple[Value, Value]:
+    return value.on("h100"), value.on("h200")
+
+
 # The budget
 layers, hidden = _setting("loss", "layers"), _setting("loss", "hidden")
 steps = _setting("loss", "steps")
@@ -56,9 +65,16 @@ wide_arithmetic = (
     _setting("wide", "parameters") / (sparse_parameters - _idle)
 ).shown_as("×", 2)
 mixtures_beat_dense = (two_loss < dense_loss) & (fine_loss < dense_loss)
-mixtures_match_wide = two_loss.near(wide_loss, 0.02) & fine_loss.near(wide_loss, 0.02)
-top_one_loses = one_loss > dense_loss
-wobble = derived(abs, two_loss - _loss("roomy"), digits=1)
+card_gap = derived(
+    max, *map(_between_cards, ("dense", "wide", "fine", "loss", "one")), digits=2
+)
+seed_gap = derived(
+    abs, _of("dense", "held_out_loss", study="run", seed=1) - dense_loss, digits=2
+).on("h100")
+_luck = derived(max, card_gap, seed_gap)
+mixtures_match_or_beat_wide = derived(max, two_loss, fine_loss) < wide_loss + _luck
+the_lead_is_twice_the_luck = derived(max, two_loss, fine_loss) < dense_loss - 2 * _luck
+top_one_loses = one_loss > dense_loss + _luck
 
 # Collapse, and its cures
 penalty, heavy_penalty = _setting("loss", "penalty"), _setting("heavy", "penalty")
@@ -69,7 +85,11 @@ first_imbalance, tenth_imbalance = (
 )
 collapse_is_sudden = (tenth_imbalance > 7) & (tenth_imbalance > 1.5 * first_imbalance)
 routers_collapse = (alone_imbalance > 4) & (alone_starved > 0.2)
-collapse_spares_the_loss = alone_loss < two_loss + wobble
+h100_alone_loss, h200_alone_loss = _on_each_card(alone_loss)
+h100_two_loss, h200_two_loss = _on_each_card(two_loss)
+the_cards_disagree_on_collapse = (h100_alone_loss > h100_two_loss) & (
+    h200_alone_loss < h200_two_loss
+)
 _first_layer = _of("one_alone", "held_out_loads", study="load", seed=0, layer=0)
 favourite_share = derived(lambda n: max(n) / sum(n), _first_layer, unit="%", digits=3)
 _CURES = {
@@ -89,10 +109,11 @@ both_cures_work = (
     & (_imbalance("bias") < 1.5)
     & (_starved("loss") + _starved("bias") <= 0)
 )
-bias_does_as_well = (bias_loss < two_loss + wobble) & (
-    _imbalance("bias") < _imbalance("loss")
+bias_ends_best = (bias_loss <= derived(min, *map(_loss, _CURES.values()))) & (
+    _imbalance("bias") <= derived(min, *map(_imbalance, _CURES.values()))
 )
-penalty_costs_top_one = one_loss > _loss("one_alone") + wobble
+the_cures_tie_on_the_h100 = (derived(abs, bias_loss - two_loss) < _luck).on("h100")
+penalty_costs_top_one = one_loss > _loss("one_alone") + _luck
 heavy_penalty_harms = (heavy_loss > dense_loss) & (
     _imbalance("heavy") > _imbalance("loss")
 )
@@ -111,9 +132,13 @@ limits = Table(
 )
 tight_dropped, tight_alone_dropped = _dropped("tight", 1), _dropped("tight_alone", 1)
 tight_alone_imbalance = _imbalance("tight_alone")
-a_limit_is_cheap_with_balance = _loss("tight") < two_loss + wobble
+a_limit_is_cheap_with_balance = _loss("tight") < two_loss + _luck
 a_limit_is_no_cure = (tight_alone_imbalance > alone_imbalance) & (
-    _loss("tight_alone") > dense_loss
+    _loss("tight_alone") > dense_loss + _luck
+)
+h100_limited_loss, h200_limited_loss = _on_each_card(_loss("tight_alone"))
+a_limit_alone_repeats_worst = _between_cards("tight_alone") >= derived(
+    max, *map(_between_cards, HOME)
 )
 
 
