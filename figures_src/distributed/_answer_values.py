@@ -53,6 +53,7 @@ lopsided_cost = (lopsided_step / even_step - 1).shown_as("%")
 _saving = given(30, "s")
 best_interval = ((2 * _saving * between_stops) ** 0.5).shown_as("min", 2)
 lost_share = (2 * _saving / best_interval).shown_as("%", 2)
+larger_interval = (best_interval / 10**0.5).shown_as("min", 2)
 larger_lost_share = (lost_share * 10**0.5).shown_as("%")
 
 large_cluster_days = of_best(lambda p: 86_400 * p.days, "", 4096).shown_as("days", 2)

@@ -84,7 +84,7 @@ memory_is_as_counted = memory_error < 0.03
 _ONE, _FOUR, _ALL = (_run("kept", at_once) for at_once in (1, 4, 16))
 _AGAIN = _run("recomputed", 16)
 whole_peak = _card("peak_bytes", unit="GB", digits=2, **_ALL)
-whole_time = _card("seconds", digits=2, **_ALL)
+whole_time = _card("seconds", **_ALL)
 quarter_memory = (_card("peak_bytes", **_FOUR) / whole_peak).shown_as("%")
 quarter_cost = (_card("seconds", **_FOUR) / whole_time - 1).shown_as("%", 1)
 again_cost = (_card("seconds", **_AGAIN) / whole_time - 1).shown_as("%")
@@ -150,8 +150,11 @@ ddp_few_share, ddp_many_share, fsdp_few_share, fsdp_many_share = (
     for library in NEEDS
     for tokens in (_SMALLEST, _LARGEST)
 )
-ddp_few_predicted = _step(predicted_share, "%", library="ddp", tokens=_SMALLEST)
-fsdp_few_predicted = _step(predicted_share, "%", library="fsdp", tokens=_SMALLEST)
+ddp_few_predicted, ddp_many_predicted, fsdp_few_predicted, fsdp_many_predicted = (
+    _step(predicted_share, "%", library=library, tokens=tokens)
+    for library in NEEDS
+    for tokens in (_SMALLEST, _LARGEST)
+)
 tokens_dilute_it = (ddp_many_share < ddp_few_share / 2) & (
     fsdp_many_share < fsdp_few_share / 2
 )

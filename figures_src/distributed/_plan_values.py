@@ -7,6 +7,7 @@ from functools import cache
 
 from figures_src.distributed._measured_values import ONE_CARD, whole_time
 from figures_src.distributed._model_values import LENGTH
+from figures_src.measuring._load_values import sustained_share as _sustained_share
 from machine_room.edition import Edition
 from machine_room.errors import NotMeasured
 from machine_room.values import EDITION, Value, cited, derived
@@ -64,6 +65,7 @@ def _own_card_seconds(edition: Edition) -> float:
 
 
 kernel_share = derived(rates.sustained_matmul_share, unit="%")
+h100_kernel_share = _sustained_share.on("h100")
 ring_share = derived(rates.ring_share, unit="%")
 layouts_tried = derived(len, derived(ranked, DEVICES))
 layouts_that_fit = derived(lambda: sum(plan.fits for plan in ranked(DEVICES)))

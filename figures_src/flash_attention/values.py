@@ -139,12 +139,13 @@ received = _traffic("received_bytes")
 received_matches = received.near(requested, 0.01)
 scattered_l2 = _counted(read.l2_bytes, study="order", contender="scattered")
 scattered_l2_matches = scattered_l2.near(requested, 0.01)
-memory_sees_little_twice = counted_memory < 1.5 * least
+memory_trips = (counted_memory / least).shown_as("", 2)
+memory_sees_little_twice = (memory_trips > 1) & (memory_trips < 1.5)
 _longest_trips = (
     _traffic(read.memory_bytes, length=4 * EXAMPLE) / (2 * least)
 ).shown_as("", 2)
 h100_longest_trips, h200_longest_trips = map(_longest_trips.on, ("h100", "h200"))
-smaller_l2_overflows_sooner = (_longest_trips > counted_memory / least) & (
+smaller_l2_overflows_sooner = (_longest_trips > memory_trips) & (
     h100_longest_trips > h200_longest_trips
 )
 head_kv_bytes = rows_bytes(given(2), 2 * EXAMPLE)

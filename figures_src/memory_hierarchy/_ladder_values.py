@@ -112,7 +112,7 @@ landing_misses = _counted(
 half_cross_and_half_miss = (
     _a_miss_is_two_sectors
     & landing_crossings.near(0.5, 0.1)
-    & landing_misses.near(0.5, 0.2)
+    & landing_misses.near(0.5, 0.1)
 )
 
 # Bandwidth

@@ -172,8 +172,9 @@ h100_held_attention = batched_attention_time.on("h100")
 h200_held_attention = batched_attention_time.on("h200")
 h100_picked_attention = decode_attention_time.on("h100")
 h200_picked_attention = decode_attention_time.on("h200")
-default_attention_is_faster = (h100_picked_attention < 0.9 * h100_held_attention) & (
-    h200_picked_attention < 0.65 * h200_held_attention
+_attention_gap = batched_attention_time / decode_attention_time - 1
+default_attention_is_faster = (_attention_gap.on("h100") > 0.15) & (
+    _attention_gap.on("h200") > 3 * _attention_gap.on("h100")
 )
 only_default_attention_gains = h200_held_attention.near(h100_held_attention, 0.05) & (
     h100_picked_attention > 1.3 * h200_picked_attention

@@ -22,11 +22,12 @@ def stair(m: int, contender: str = "one tile size") -> Value:
 
 
 def _worst_miss(record: Record) -> float:
-    """Of the products after the first, which the text treats by itself."""
+    """From 257 rows on: the text treats the product of 256 by itself."""
     step = read.step_seconds(record)
     return max(
         abs(row["seconds"] / read.stair_seconds(row["m"], row["tile_m"], step) - 1)
-        for row in record.select(part="staircase", contender="one tile size")[1:]
+        for row in record.select(part="staircase", contender="one tile size")
+        if row["m"] > 256
     )
 
 
@@ -50,7 +51,7 @@ one_more_predicted = (
 ).shown_as("s")
 one_row_costs_a_tile = one_more - two_rows > 3 * (three_rows - one_more)
 stair_miss = measured(SHAPES, _worst_miss, unit="%", digits=1)
-stairs_follow_the_rule = stair_miss < 0.07
+stairs_follow_the_rule = stair_miss < 0.05
 first_stair_is_slow = (one_more_predicted > three_rows) & (
     two_rows > 2 * measured(SHAPES, read.step_seconds, unit="s")
 )
