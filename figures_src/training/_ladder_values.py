@@ -104,9 +104,16 @@ _small_over_large = _small / _large
 tf32_gain = _gain("TF32", "fp32", kernel_rate).shown_as("×", 2)
 compile_gain = _gain("torch.compile", "padded vocabulary", kernel_rate).shown_as("×", 2)
 bf16_gain = _gain("bf16", "TF32", kernel_rate)
-tf32_gains_most = measured(
-    LADDER, lambda record: _readings.gains_most(record, kernel_rate) == "TF32"
-)
+
+
+def _gain_most(rate: Callable[[Record, str], float], *rungs: str) -> Value:
+    return measured(
+        LADDER, lambda r: set(_readings.by_gain(r, rate)[: len(rungs)]) == set(rungs)
+    )
+
+
+the_clock_favours_two = _gain_most(tokens_per_second, "TF32", "larger batch")
+the_kernels_favour_two = _gain_most(kernel_rate, "TF32", "torch.compile")
 others_fall_most = (
     _traced("bf16", "Other kernels")
     - _traced("fused loss", "Other kernels") * _small_over_large
@@ -170,8 +177,12 @@ fused_loss_bytes = (
 ).shown_as("B", 2)
 the_gradient_takes_room = fused_loss_bytes.near(_best_tokens * logit_traffic / 3, 0.1)
 the_fused_loss_is_faster = fused_loss_time < 0.7 * compiled_loss_time
-_spread = measured(LADDER, "spread", study="step", rung="bf16 vectors")
-the_step_barely_notices = fused_loss_gain - 1 < 2 * _spread
+loss_share = (compiled_loss_time / _traced("bf16 vectors")).shown_as("%")
+_rounds_before, _rounds_after = (
+    measured(LADDER, "round_seconds", study="step", rung=rung)
+    for rung in ("bf16 vectors", "fused loss")
+)
+the_rounds_overlap = derived(max, _rounds_after) > derived(min, _rounds_before)
 
 
 def _flops_per_second(record: Record, kind: str) -> float:

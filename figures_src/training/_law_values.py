@@ -1,7 +1,7 @@
 """Our scaling law, and the published ones."""
 
 from collections.abc import Callable
-from operator import getitem
+from operator import getitem, itemgetter
 from statistics import median
 from typing import Any
 
@@ -42,29 +42,53 @@ def law_constant(record: Record, name: str) -> float:
 
 
 def worst_fit(record: Record) -> float:
-    return _readings.miss(record, _readings.worst_fitted(record))
+    return max(_readings.miss(record, run) for run in _readings.fitted_runs(record))
 
 
-def _odd_run_wins(record: Record) -> bool:
-    """Whether the worst-fitted run is the last, and beats the largest model's."""
-    odd = _readings.worst_fitted(record)
-    lower = odd["held_out_loss"] < largest_run(record)["held_out_loss"]
-    return lower and odd == _readings.fitted_runs(record)[-1]
+def _odd_run(record: Record) -> Row:
+    """The longest run of the second-largest model."""
+    return _readings.fitted_runs(record)[-1]
+
+
+def _beats_the_largest(record: Record, place: int) -> bool:
+    """Whether the second-largest model does, on the run of this length."""
+    largest = largest_run(record, place=place)
+    *_, second, _ = _readings.sized_runs(record, "fresh", steps=largest["steps"])
+    return second["held_out_loss"] < largest["held_out_loss"]
 
 
 def floor_without_it(record: Record) -> float:
-    return _readings.fitted_law(record, _readings.worst_fitted(record)).floor
+    return _readings.fitted_law(record, _odd_run(record)).floor
 
 
 def forecast_without_it(record: Record) -> float:
-    return _readings.worst_forecast(record, _readings.worst_fitted(record))
+    return _readings.worst_forecast(record, _odd_run(record))
 
 
 def forecast_without_another(record: Record) -> float:
     """The best that can be had by leaving out any one of the other runs."""
-    odd = _readings.worst_fitted(record)
-    others = (run for run in _readings.fitted_runs(record) if run != odd)
+    others = (run for run in _readings.fitted_runs(record) if run != _odd_run(record))
     return min(_readings.worst_forecast(record, run) for run in others)
+
+
+def widest_gap(one: Record, other: Record) -> float:
+    """Between two records' fitted runs, among those made with the same settings."""
+    settings = itemgetter("hidden", "steps", "rate")
+    twins = {settings(run): run for run in _readings.fitted_runs(other)}
+    pairs = (
+        (run["held_out_loss"], twins[settings(run)]["held_out_loss"])
+        for run in _readings.fitted_runs(one)
+        if settings(run) in twins
+    )
+    return max(max(pair) / min(pair) - 1 for pair in pairs)
+
+
+def widths_at_other_rates(one: Record, other: Record) -> int:
+    ours, theirs = (
+        {(run["hidden"], run["rate"]) for run in _readings.sized_runs(record, "fresh")}
+        for record in (one, other)
+    )
+    return len(ours - theirs)
 
 
 def _repeated_losses(record: Record) -> list[float]:
@@ -82,21 +106,12 @@ def _size_hurts(record: Record) -> bool:
     return first > rest[0] and rest == sorted(rest)
 
 
-def _lead_on_repeats(record: Record) -> float:
-    best, next_best, *_ = sorted(_repeated_losses(record))
-    return next_best / best - 1
+def _gap_among_the_smallest(record: Record) -> float:
+    losses = _repeated_losses(record)[:3]
+    return max(losses) / min(losses) - 1
 
 
-def _chose_the_middle(record: Record) -> bool:
-    steps = min(record.column("steps"))
-    for run in _readings.sized_runs(record, "fresh", steps=steps):
-        low, high = record.column("rate", variant="trial", hidden=run["hidden"])
-        if not float(low) < float(run["rate"]) < float(high):
-            return False
-    return True
-
-
-def _luck(record: Record) -> float | str:
+def _luck(record: Record) -> float:
     run = largest_run(record, place=1)
     where = {name: run[name] for name in ("variant", "hidden", "steps")}
     return _readings.over_seeds(record, "range", **where)
@@ -121,7 +136,6 @@ law_floor, size_exponent, text_exponent = (
 )
 fit_error = derived(worst_fit, _RECORD, unit="%")
 law_luck = measured(SCALING, _luck, digits=2)
-each_chose_the_middle = measured(SCALING, _chose_the_middle)
 forecast_error = derived(_readings.worst_forecast, _RECORD, unit="%")
 luck_share = (law_luck / _largest("held_out_loss", place=1)).shown_as("%")
 the_law_is_too_hopeful = (forecast_error > 2 * luck_share) & (forecast_error < 0.1)
@@ -130,13 +144,26 @@ for _place in range(3):
         "held_out_loss", place=_place
     )
 the_floor_is_lost = law_floor < 0.01
-an_odd_run_wins = measured(SCALING, _odd_run_wins)
+an_odd_run_wins = measured(SCALING, _beats_the_largest, place=-1)
 mended_floor = derived(floor_without_it, _RECORD, digits=2)
 mended_error = derived(forecast_without_it, _RECORD, unit="%")
 unmended_error = derived(forecast_without_another, _RECORD, unit="%")
 one_run_tilts_the_law = (mended_error < 0.6 * forecast_error) & (
     unmended_error > 0.9 * forecast_error
 )
+
+# The same seeds on two cards
+_BOTH = _RECORD.on("h100"), _RECORD.on("h200")
+_findings = the_law_is_too_hopeful & the_floor_is_lost
+_findings &= an_odd_run_wins & one_run_tilts_the_law
+the_miss_is_on_both = _findings.on("h100") & _findings.on("h200")
+h200_forecast_error = forecast_error.on("h200")
+h100_text_exponent, h200_text_exponent = map(text_exponent.on, ("h100", "h200"))
+twin_gap = derived(widest_gap, *_BOTH, unit="%")
+rounding_rivals_the_seed = twin_gap > luck_share.on("h100")
+changed_rates = derived(widths_at_other_rates, *_BOTH)
+_middle_run_wins = measured(SCALING, _beats_the_largest, place=1)
+only_one_card_has_two = _middle_run_wins.on("h100") > _middle_run_wins.on("h200")
 law_test = Table(
     ["Tokens", "The law says", "Held-out loss", "Error"],
     [
@@ -159,9 +186,8 @@ scarce_loss = _largest("held_out_loss", "repeated")
 scarce_training_loss = _largest(lambda run: run["losses"][-1], "repeated")
 scarce_least = _largest(lambda run: min(run["exam_losses"]), "repeated")
 scarce_best_size = measured(SCALING, _best_on_repeats, unit="count")
-size_hurts_on_repeats = measured(SCALING, _size_hurts) & (
-    measured(SCALING, _lead_on_repeats) < luck_share
-)
+size_hurts_on_repeats = measured(SCALING, _size_hurts)
+scarce_gap = measured(SCALING, _gap_among_the_smallest, unit="%")
 scarce_ratio = (scarce_tokens / largest_size).shown_as("", 2)
 worse_than_counting = scarce_loss > _largest("frequency_loss", "repeated")
 

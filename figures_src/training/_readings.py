@@ -16,7 +16,8 @@ from snippets.transformer.shape import Shape
 CHECKS, PAIRS = "first_checks", "pair_vocabularies"
 MEMORY, LADDER, SPEEDS = "checkpointed_steps", "mfu_ladder", "format_speeds"
 FORMATS, FAULTS, SCALING = "format_losses", "silent_faults", "scaling_runs"
-USUAL_RATE, HIGHEST_RATE = "0.003", "0.1"
+RATES = ("0.001", "0.003", "0.01", "0.03", "0.1")
+USUAL_RATE, HIGHEST_RATE = RATES[1], RATES[-1]
 KINDS = ("Matmuls", "Fused attention", "Update", "Other kernels")
 _LARGEST_DRIFT = 0.1
 
@@ -68,10 +69,11 @@ def kernel_rate(record: Record, rung: str) -> float:
     return tokens_per_second(record, rung) / busy_share(record, rung)
 
 
-def gains_most(record: Record, rate: Callable[[Record, str], float]) -> str:
-    """The rung that multiplies this rate by more than any other does."""
+def by_gain(record: Record, rate: Callable[[Record, str], float]) -> list[str]:
+    """The rungs, from the one that multiplies this rate by most."""
     steps = pairwise(record.distinct("rung"))
-    return max(steps, key=lambda two: rate(record, two[1]) / rate(record, two[0]))[1]
+    gains = {rung: rate(record, rung) / rate(record, below) for below, rung in steps}
+    return sorted(gains, key=gains.__getitem__, reverse=True)
 
 
 def kind_of(kernel: str) -> str:
@@ -104,25 +106,50 @@ def seconds_in(record: Record, rung: str, word: str) -> float:
 
 
 # Runs from several seeds
+def failures(record: Record) -> list[str]:
+    """The variant of each run that raised an error, and so has a note but no row."""
+    notes = (name for name in record.text if name.startswith("failed: run "))
+    return [name.partition(", ")[2] for name in notes]
+
+
+def seed_runs(record: Record, **where: object) -> list[Row]:
+    """The rows of one setting: none, if the run from every seed raised an error."""
+    try:
+        return record.select(study="run", **where)
+    except NotMeasured:
+        if where.get("variant") in failures(record):
+            return []
+        raise
+
+
 def final_losses(record: Record, **where: object) -> list[float]:
-    """The held-out losses of those runs that did not diverge."""
-    runs = record.select(study="run", **where)
+    """The held-out losses of those runs that finished."""
+    runs = seed_runs(record, **where)
     return [run["held_out_loss"] for run in runs if not run["diverged"]]
 
 
-def over_seeds(record: Record, how: str, **where: object) -> float | str:
+def unfinished(record: Record, **where: object) -> int:
+    """How many seeds' runs diverged, or raised an error."""
+    return len(record.seeds) - len(final_losses(record, **where))
+
+
+def ranked_losses(record: Record, **where: object) -> list[float]:
+    """One for each seed. A run that did not finish is worse than any that did."""
+    return final_losses(record, **where) + [math.inf] * unfinished(record, **where)
+
+
+def over_seeds(record: Record, how: str, **where: object) -> float:
     """The "mean", "least", "most" or "range" of the held-out losses."""
     losses = final_losses(record, **where)
     if not losses:
-        return "diverged"
+        raise NotMeasured(f"No run finished with {where}.")
     least, most = min(losses), max(losses)
     found = {"mean": fmean(losses), "least": least, "most": most, "range": most - least}
     return found[how]
 
 
 def survivors(record: Record, **where: object) -> str:
-    runs = record.select(study="run", **where)
-    return f"{len(final_losses(record, **where))} of {len(runs)}"
+    return f"{len(final_losses(record, **where))} of {len(record.seeds)}"
 
 
 def largest_norm(record: Record, **where: object) -> float:
@@ -136,17 +163,18 @@ def usual_norm(record: Record, **where: object) -> float:
     return median(norm for run in runs for norm in run["norms"])
 
 
+def rates_tried(record: Record) -> list[str]:
+    """A rate at which every run raised an error has no row to name it."""
+    return sorted(RATES if failures(record) else record.distinct("rate"), key=float)
+
+
 def rates_hurt(record: Record, variant: str) -> list[str]:
     """Those at which every seed ends above every seed of the control."""
-
-    def losses(name: str, rate: str) -> list[float]:
-        runs = record.select(variant=name, rate=rate)
-        return [run.get("held_out_loss", math.inf) for run in runs]
-
     return [
         rate
-        for rate in record.distinct("rate", variant=variant)
-        if min(losses(variant, rate)) > max(losses("control", rate))
+        for rate in rates_tried(record)
+        if min(ranked_losses(record, variant=variant, rate=rate))
+        > max(ranked_losses(record, variant="control", rate=rate))
     ]
 
 
@@ -198,7 +226,3 @@ def miss(record: Record, run: Row, without: Row | None = None) -> float:
 def worst_forecast(record: Record, without: Row | None = None) -> float:
     tests = sized_runs(record, "fresh", hidden=largest_width(record))
     return max(miss(record, run, without) for run in tests)
-
-
-def worst_fitted(record: Record) -> Row:
-    return max(fitted_runs(record), key=lambda run: miss(record, run))

@@ -132,7 +132,7 @@ faults = Table(
 def _in_the_order_told(record: Record) -> bool:
     names = ["No residuals", f"A rate of {HIGHEST_RATE}", "No normalisation"]
     names += ["No warm-up", "No clipping", "Control"]
-    losses = (_readings.final_losses(record, **_FAULTS[name]) for name in names)
+    losses = (_readings.ranked_losses(record, **_FAULTS[name]) for name in names)
     return all(min(worse) > max(better) for worse, better in pairwise(losses))
 
 
@@ -146,10 +146,9 @@ def _leaps_early(record: Record) -> bool:
 
 def _rate_matters_most(record: Record) -> bool:
     def means(variant: str) -> list[float]:
-        rates = record.distinct("rate", variant="control")
         return [
-            fmean(_readings.final_losses(record, variant=variant, rate=r))
-            for r in rates
+            _readings.over_seeds(record, "mean", variant=variant, rate=rate)
+            for rate in _readings.rates_tried(record)
         ]
 
     control = means("control")
@@ -164,8 +163,10 @@ def _norms(read: Callable[..., float], *names: str) -> list[Value]:
     return [measured(FAULTS, read, digits=2, **_FAULTS[name]) for name in names]
 
 
-fault_runs = measured(FAULTS, lambda record: len(record.rows))
-none_diverged = measured(FAULTS, lambda record: not any(record.column("diverged")))
+fault_runs = measured(FAULTS, lambda r: len(r.rows) + len(_readings.failures(r)))
+none_diverged = measured(
+    FAULTS, lambda r: not (any(r.column("diverged")) or _readings.failures(r))
+)
 the_faults_rank_so = measured(FAULTS, _in_the_order_told)
 no_residuals_counts_bytes = _over_seeds(FAULTS, "mean", **_FAULTS["No residuals"]).near(
     frequency_loss, 0.01

@@ -135,13 +135,17 @@ def histories(edition: Edition) -> Figure:
         ("No normalisation", "no normalisation", USUAL_RATE, GREEN, "-."),
         (f"A rate of {HIGHEST_RATE}", "control", HIGHEST_RATE, RED, ":"),
     ):
-        runs = sorted(record.select(variant=variant, rate=rate), key=itemgetter("seed"))
+        where = {"variant": variant, "rate": rate}
+        if _readings.unfinished(record, **where):
+            name += f"\n({_readings.survivors(record, **where)} finished)"
+        look: dict[str, object] = {"color": colour, "linestyle": line, "marker": ""}
+        above.plot([], [], label=name, lw=1.5, **look)
+        runs = sorted(_readings.seed_runs(record, **where), key=itemgetter("seed"))
         for number, each in enumerate(runs):
-            look: dict[str, object] = {"color": colour, "linestyle": line, "marker": ""}
-            look |= {"lw": 0.7, "alpha": 0.5} if number else {"lw": 1.5, "zorder": 3}
+            weight = {"lw": 0.7, "alpha": 0.5} if number else {"lw": 1.5, "zorder": 3}
             steps, norms = each["curve_steps"], np.ma.masked_equal(each["norms"], 0)
-            above.plot(steps, each["losses"], label="" if number else name, **look)
-            below.plot(steps, norms, **look)
+            above.plot(steps, each["losses"], **look | weight)
+            below.plot(steps, norms, **look | weight)
     first = record.rows[0]
     above.axhline(first["frequency_loss"], **style.CEILING, label="Counting the bytes")
     # A wild run must not flatten the rest.
@@ -155,10 +159,11 @@ def histories(edition: Edition) -> Figure:
 
 def rates(edition: Edition) -> Figure:
     """The held-out loss against the peak learning rate, for the control, for no warm-up
-    and for no clipping. Each seed is a small mark, and lines join the means."""
+    and for no clipping. Each seed is a small mark, and lines join the means. Where a
+    run did not finish, there is a cross at the top in place of a mean."""
     record = edition.record(FAULTS)
     figure, axes = style.plot(3.2)
-    tried = record.distinct("rate", variant="control")
+    tried, any_lost = _readings.rates_tried(record), False
     for variant, colour, marker, shift in (
         ("control", BLUE, "s", 1),
         ("no warm-up", ORANGE, "o", 0.93),
@@ -167,17 +172,23 @@ def rates(edition: Edition) -> Figure:
         places, means = [shift * float(rate) for rate in tried], []
         for place, rate in zip(places, tried, strict=True):
             losses = _readings.final_losses(record, variant=variant, rate=rate)
-            means.append(fmean(losses) if losses else np.nan)
+            lost = _readings.unfinished(record, variant=variant, rate=rate)
+            means.append(np.nan if lost else fmean(losses))  # Survivors would flatter.
             axes.plot([place] * len(losses), losses, "_", color=colour, ms=7)
-            if any(record.column("diverged", variant=variant, rate=rate)):
-                at_top = axes.get_xaxis_transform()
+            if lost:
+                at_top, any_lost = axes.get_xaxis_transform(), True
                 axes.plot(place, 0.97, "x", color=colour, transform=at_top)
         name = variant.capitalize()
         axes.plot(places, means, color=colour, marker=marker, label=name)
+    if any_lost:
+        axes.plot([], [], "x", color=INK, label="A run did not finish")
+        axes.margins(y=0.15)  # The crosses must not pass for losses.
     axes.set(xscale="log", xlabel="Peak learning rate", ylabel=_LOSS)
     axes.set_xticks(list(map(float, tried)), tried)
     axes.xaxis.set_minor_locator(NullLocator())
-    figure.legend(loc="outside upper center", ncols=3)
+    if any_lost:
+        axes.set_xlim(float(tried[0]) / 1.35, float(tried[-1]) * 1.35)
+    figure.legend(loc="outside upper center", ncols=2 if any_lost else 3)
     return figure
 
 

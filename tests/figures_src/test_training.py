@@ -4,12 +4,19 @@ import io
 import math
 import operator
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
 from rich.console import Console
 
-from figures_src.training import _readings, _workers, scaling_runs, silent_faults
+from figures_src.training import (
+    _readings,
+    _workers,
+    figures,
+    scaling_runs,
+    silent_faults,
+)
 from figures_src.training._runs import (
     Run,
     frequency_loss,
@@ -21,7 +28,7 @@ from figures_src.training._shapes import GPT2
 from machine_room._book import Book
 from machine_room._measure.plan import Request
 from machine_room._measure.run import measure
-from machine_room.errors import BookError
+from machine_room.errors import BookError, NotMeasured
 from machine_room.experiment import Bench
 from machine_room.records import Record, load_record
 from snippets.training.loop import Step
@@ -37,11 +44,11 @@ def new_bench(**settings):
     return Bench("cpu", torch.float32, cache_bytes=1, memory_bytes=2**30, **settings)
 
 
-def record_of(rows):
+def record_of(rows, seeds=(), failed=()):
     columns = {name: "" for row in rows for name in row}
-    return Record(
-        "test", "", "", False, {"name": "test"}, {}, {}, [], columns, rows, {}
-    )
+    text = {f"failed: run {n}, {name}": "RuntimeError" for n, name in enumerate(failed)}
+    machine = {"name": "test"}
+    return Record("test", "", "", False, machine, {}, {}, seeds, columns, rows, text)
 
 
 def test_the_timed_shape_is_the_one_that_is_scored():
@@ -112,6 +119,7 @@ def test_one_failed_run_loses_no_other():
     _workers.record_runs(bench := new_bench(), [unfit, RUN], TEXT)
     assert [row["variant"] for row in bench.rows] == ["control"]
     assert "vocabulary is 7" in bench.text["failed: run 0, unfit"]
+    assert _readings.failures(replace(record_of([]), text=bench.text)) == ["unfit"]
     with pytest.raises(BookError, match=r"Every part failed.*vocabulary is 7"):
         _workers.record_runs(new_bench(), [unfit], TEXT)
 
@@ -179,8 +187,8 @@ def test_the_clock_and_the_kernels_can_favour_different_rungs():
         trace = {"kernels": ["gemm"], "kernel_seconds": [kernels]}
         rows.append({"study": "step", "rung": name, **sizes})
         rows.append({"study": "kernels", "rung": name, **trace})
-    assert _readings.gains_most(record_of(rows), _readings.kernel_rate) == "b"
-    assert _readings.gains_most(record_of(rows), _readings.tokens_per_second) == "c"
+    assert _readings.by_gain(record_of(rows), _readings.kernel_rate) == ["b", "c"]
+    assert _readings.by_gain(record_of(rows), _readings.tokens_per_second) == ["c", "b"]
 
 
 def test_no_recorded_fp16_run_was_given_bf16s_compiled_kernels():
@@ -227,17 +235,25 @@ def test_leaving_out_the_one_run_that_is_off_the_law_mends_the_forecast():
     rows = [on_the_law(w, n) for w in (32, 48, 64, 96, 192) for n in (100, 200, 400)]
     (odd := rows[11])["held_out_loss"] -= 0.2
     record = record_of(rows)
-    assert _readings.worst_fitted(record) == odd
     assert _readings.worst_forecast(record) > 0.01
     assert _readings.worst_forecast(record, without=odd) < 1e-3
 
 
-def test_seeds_that_diverged_are_counted_and_not_averaged():
-    rows = [{"study": "run", "diverged": False, "held_out_loss": x} for x in (2, 4)]
-    lost = {"study": "run", "diverged": True}
-    assert _readings.over_seeds(record_of([*rows, lost]), "mean") == 3
-    assert _readings.survivors(record_of([*rows, lost])) == "2 of 3"
-    assert _readings.over_seeds(record_of([lost]), "mean") == "diverged"
+def seed_row(variant, rate, loss):
+    row = {"study": "run", "variant": variant, "rate": rate, "diverged": not loss}
+    return row | ({"held_out_loss": loss} if loss else {})
+
+
+def test_seeds_that_diverged_or_failed_are_counted_and_not_averaged():
+    rows = [seed_row("control", "0.03", loss) for loss in (2, 4, None)]
+    record = record_of(rows, seeds=[0, 1, 2, 3], failed=["control"] * 5)
+    assert _readings.over_seeds(record, "mean", variant="control", rate="0.03") == 3
+    assert _readings.survivors(record, variant="control", rate="0.03") == "2 of 4"
+    assert _readings.survivors(record, variant="control", rate="0.1") == "0 of 4"
+    with pytest.raises(NotMeasured, match="No run finished"):
+        _readings.over_seeds(record, "mean", variant="control", rate="0.1")
+    with pytest.raises(NotMeasured, match="no row"):
+        _readings.survivors(record, variant="never tried")
 
 
 def test_a_safeguard_pays_only_where_no_seed_overlaps_the_controls():
@@ -246,10 +262,25 @@ def test_a_safeguard_pays_only_where_no_seed_overlaps_the_controls():
         ("bare", "0.1"): (1.9, 9),
         ("control", "0.2"): (1, 2),
         ("bare", "0.2"): (2.1, None),  # It diverged.
+        ("control", "0.3"): (1, None),
+        ("bare", "0.3"): (3, 4),
     }
-    rows = [
-        {"variant": variant, "rate": rate} | ({"held_out_loss": loss} if loss else {})
-        for (variant, rate), losses in found.items()
-        for loss in losses
-    ]
-    assert _readings.rates_hurt(record_of(rows), "bare") == ["0.2"]
+    rows = [seed_row(*key, loss) for key, losses in found.items() for loss in losses]
+    assert _readings.rates_hurt(record_of(rows, seeds=[0, 1]), "bare") == ["0.2"]
+
+
+def test_the_figures_show_runs_that_failed_and_left_no_row():
+    assert tuple(map(float, _readings.RATES)) == silent_faults._RATES
+    whole = load_record(REPOSITORY / "results/h100/silent_faults.json")
+    lost = whole.select(rate="0.1")[:-1]  # One run with no clipping survives.
+    rows = [row for row in whole.rows if row not in lost]
+    record = record_of(rows, whole.seeds, [row["variant"] for row in lost])
+    edition = SimpleNamespace(record=lambda _: record)
+
+    labels = figures.histories(edition).axes[0].get_legend_handles_labels()[1]
+    assert "A rate of 0.1\n(0 of 3 finished)" in labels
+    (axes,) = figures.rates(edition).axes
+    means = [line for line in axes.lines if line.get_marker() in "so^"]
+    assert [math.isnan(line.get_ydata()[-1]) for line in means] == [True] * 3
+    crosses = (line.get_xdata() for line in axes.lines if line.get_marker() == "x")
+    assert [x for each in crosses for x in each] == pytest.approx([0.1] * 3, rel=0.1)
