@@ -1,13 +1,12 @@
 """The site as the sources stand, built a page at a time as a browser asks for it.
 
-Only what needs every page, as the search index does, starts a build of the whole book,
-and that gives way to any edit and to any request for a page.
+Only what needs every page, as the search index does, starts a build of the whole book.
 """
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -57,13 +56,19 @@ class Draft:
 
 
 class Preview:
-    """Any thread may use it."""
+    """Any thread may use it. Given `whole_book`, it asks that for what no page has."""
 
-    def __init__(self, book: Book, machine: str | None = None) -> None:
-        self._book, self._machine = book, machine
+    def __init__(
+        self,
+        book: Book,
+        machine: str | None = None,
+        whole_book: Callable[[str], bytes | None] | None = None,
+    ) -> None:
+        self._book, self._machine, self._whole_book = book, machine, whole_book
         self.draft = Draft(Stamp.of(book), _Code(replace(book), machine))
         self.looking = threading.Lock()
-        self.turns = _Turns()
+        self._building = threading.Lock()
+        """Builds share the book's modules and matplotlib."""
         self._came_with: dict[str, str] = {}
         """For a figure or a script, the last page that was built with it."""
         self._lab_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -86,20 +91,21 @@ class Preview:
                 return draft.files.get(address)
             url = address if address in draft.pages else self._came_with.get(address)
             one_page = url in draft.pages and url not in draft.built
+            if self._whole_book and not one_page:
+                return self._whole_book(address)
             with suppress(Overtaken):
                 self._build(draft, url if one_page else None)
 
     def _build(self, draft: Draft, url: str | None) -> None:
         pages = [draft.pages[url]] if url else list(draft.pages.values())
-        book, supervisor = draft.code.book, _Supervisor(self, draft)
-        with supervised_by(supervisor):
-            # A lab takes seconds, in a process of its own, so it needs no turn.
+        book = draft.code.book
+        with supervised_by(_Supervisor(self, draft)):
+            # A lab takes seconds, in a process of its own, so it holds up no page.
             for lab in (page for page in pages if page.is_lab):
                 with self._lab_locks[lab.path]:
                     before_work()
                     run_ahead(book, lab, book.site_settings.get("repo_url") or "")
-            with self.turns.take(urgent=url is not None):
-                supervisor.gives_way = url is None
+            with self._building:
                 before_work()
                 if draft.built.isdisjoint([url, None]):
                     only = draft.pages[url] if url else None
@@ -119,39 +125,13 @@ class Preview:
 class _Supervisor:
     preview: Preview
     draft: Draft
-    gives_way: bool = False
 
     def before_work(self) -> None:
         # Waiting also speeds a look, which loses the interpreter at every file.
         with self.preview.looking:
-            outdated = self.preview.draft is not self.draft
-        if outdated or (self.gives_way and self.preview.turns.urgent_waiting):
-            raise Overtaken
+            if self.preview.draft is not self.draft:
+                raise Overtaken
 
     def before_keeping(self) -> None:
         if self.preview.look().code is not self.draft.code:
             raise Overtaken
-
-
-class _Turns:
-    """One build at a time, since they share the book's modules and matplotlib."""
-
-    def __init__(self) -> None:
-        self.urgent_waiting = 0
-        self._taken = False
-        self._change = threading.Condition()
-
-    @contextmanager
-    def take(self, *, urgent: bool) -> Iterator[None]:
-        with self._change:
-            self.urgent_waiting += urgent
-            while self._taken or (self.urgent_waiting and not urgent):
-                self._change.wait()
-            self.urgent_waiting -= urgent
-            self._taken = True
-        try:
-            yield
-        finally:
-            with self._change:
-                self._taken = False
-                self._change.notify_all()

@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from machine_room._book import Book
 from machine_room._shelf import Shelf
+from machine_room._site.background import Background
 from machine_room._site.preview import Draft, Preview
 from machine_room.errors import BookError
 
@@ -37,7 +38,7 @@ _log = logging.getLogger("mkdocs.plugins.machine-room")
 def serve(book: Book, machine: str | None, port: int) -> None:
     if machine is not None:
         Shelf(book).require_machine(machine)
-    preview = Preview(book, machine)
+    preview = Preview(book, machine, Background(book, machine).file)
     try:
         server = ThreadingHTTPServer(("127.0.0.1", port), partial(_Handler, preview))
     except OSError as error:

@@ -1,15 +1,17 @@
 """Whatever the preview gives is what a build from nothing would give."""
 
+import multiprocessing
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
-import threading
 import time
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -17,6 +19,7 @@ pytest.importorskip("mkdocs")
 
 from machine_room._book import Book
 from machine_room._site import preview as previewing
+from machine_room._site.background import Background
 from machine_room._site.build import built_site
 from machine_room._site.preview import Preview
 from machine_room._site.server import serve
@@ -148,21 +151,56 @@ def test_an_edit_during_a_build_leaves_nothing_wrong_in_the_cache(root, monkeypa
     assert "1\u00a0GB" in Preview(Book.find(start=root)).file(OTHER).decode()
 
 
-def test_the_whole_book_gives_way_to_a_page(root, monkeypatch, builds):
-    preview, expand = Preview(Book.find(start=root)), kept.expand
-    reader = threading.Thread(target=preview.file, args=[OTHER])
+HELD_UP = """
+def _held_up(folder):
+    import os, time
 
-    def expand_as_a_page_is_asked_for(*arguments):
-        if reader.ident is None:
-            reader.start()
-            while reader.is_alive() and not preview.turns.urgent_waiting:
+    (folder / "worker").write_text(str(os.getpid()))
+    while not (folder / "go").exists():
+        time.sleep(0.01)
+    return 7
+
+
+held_up = derived(_held_up, __import__("pathlib").Path({folder!r}))
+"""
+
+
+@pytest.fixture
+def held_up(root, tmp_path):
+    """A preview whose whole book is stuck in a value of the sample page."""
+    with (root / VALUES).open("a", encoding="utf-8") as values:
+        values.write(HELD_UP.format(folder=str(tmp_path)))
+    edit(root / PAGE, "@(floor)", "@(floor) @(held_up)")
+    book = Book.find(start=root)
+    preview = Preview(book, None, Background(book, None).file)
+    with ThreadPoolExecutor(1) as browser:
+        search, worker = browser.submit(preview.file, SEARCH), tmp_path / "worker"
+        try:
+            while not (search.done() or (worker.exists() and worker.read_text())):
                 time.sleep(0.01)
-        return expand(*arguments)
+            yield preview, search, int(worker.read_text())
+        finally:
+            (tmp_path / "go").touch()
+    for child in multiprocessing.active_children():
+        child.kill()
 
-    monkeypatch.setattr(kept, "expand", expand_as_a_page_is_asked_for)
+
+def test_an_edit_is_shown_while_the_whole_book_is_building(root, tmp_path, held_up):
+    preview, search, _ = held_up
+    edit(root / "docs/part/other.md", "Kernel fusion", "A zebra")
+    assert b"A zebra" in preview.file(OTHER)
+    assert not search.done()
+    (tmp_path / "go").touch()
+    assert b"A zebra" in search.result(PATIENCE_SECONDS)
+
+
+def test_the_whole_book_starts_again_if_its_process_is_killed(tmp_path, held_up):
+    preview, search, worker = held_up
+    os.kill(worker, signal.SIGTERM)
+    with pytest.raises(BookError, match="was stopped"):
+        search.result(PATIENCE_SECONDS)
+    (tmp_path / "go").touch()
     assert b"Kernel fusion" in preview.file(SEARCH)
-    reader.join()
-    assert builds == [OTHER, "all"]
 
 
 def test_a_fault_that_stops_a_build_is_named(root, monkeypatch):
@@ -216,6 +254,9 @@ def test_the_server_follows_edits_and_outlives_faults_without_torch(root, tmp_pa
             page = get(SAMPLE)[1]
             assert not would_reload(page)
 
+            edit(root / "docs/part/other.md", "fused_time", "fused_tim")
+            assert get(SEARCH)[0] == 200
+
             line = edit(root / PAGE, "@(floor)", "@(flor)")
             assert would_reload(page)
             assert "Did you mean &#x27;floor&#x27;" in get(SAMPLE)[1]
@@ -224,6 +265,7 @@ def test_the_server_follows_edits_and_outlives_faults_without_torch(root, tmp_pa
             twin = shutil.copy(root / PAGE, root / "docs/sample.md")
             status, page = get(SAMPLE)
             assert (status, "have the same id" in page) == (500, True)
+            assert "have the same id" in get(SEARCH)[1]
             twin.unlink()
             assert would_reload(page)
             assert get(SAMPLE)[0] == 200
@@ -231,3 +273,4 @@ def test_the_server_follows_edits_and_outlives_faults_without_torch(root, tmp_pa
             server.kill()
         before_the_twin = server.stderr.read().partition("the same id")[0]
     assert before_the_twin.count(f"{PAGE}:{line}: error") == 1
+    assert "docs/part/other.md:3: error" in before_the_twin  # A page never opened.
