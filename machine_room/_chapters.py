@@ -1,6 +1,5 @@
 """Working out a chapter's values, claims, tables and figures for one edition."""
 
-import ast
 import importlib.metadata
 import sys
 import time
@@ -13,14 +12,14 @@ from types import ModuleType
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
 
-from machine_room._book import PACKAGES
 from machine_room._cache import cached, fingerprint, last_kept, press_fingerprint
 from machine_room._checkpoints import before_work
-from machine_room._imports import closure, parse
+from machine_room._figure_code import alt_texts, less_other_figures
+from machine_room._imports import closure
 from machine_room._origin import Origin, machines_of, of_kind
 from machine_room._problems import explain
 from machine_room._shelf import Shelf
-from machine_room._slow_values import Answer, SlowValues, homes
+from machine_room._slow_values import Answer, SlowValues, homes, is_plain
 from machine_room.edition import Edition
 from machine_room.errors import BookError, NotMeasured, Pending, unknown
 from machine_room.values import Table, Value
@@ -51,10 +50,14 @@ class _RememberingEdition(Edition):
     """It works out each value once. Some are simulations, which take seconds."""
 
     def __init__(
-        self, shelf: Shelf, machine: str, answers: _Answers, slow: SlowValues
+        self, shelf: Shelf, machine: str, known: dict[str, _Answers], slow: SlowValues
     ) -> None:
         super().__init__(shelf, machine)
-        self._answers, self._slow = answers, slow
+        self._known, self._slow = known, slow
+        self._answers = known.setdefault(machine, WeakKeyDictionary())
+
+    def _blank(self, machine: str) -> Edition:
+        return _RememberingEdition(self._shelf, machine, self._known, self._slow)
 
     def number(self, value: Value) -> Any:
         if known := self._answers.get(value) or self._slow.recall(value, self.machine):
@@ -65,7 +68,8 @@ class _RememberingEdition(Edition):
         first, started = len(self._origins), time.thread_time()
         answer = super().number(value)
         # Anything else might be altered, or used up, by whatever it is given to.
-        if isinstance(answer, Number | str) or type(answer).__name__ == "bool":
+        is_number = isinstance(answer, Number) or type(answer).__name__ == "bool"
+        if is_number or is_plain(answer):
             self._answers[value] = answer, self._origins[first:]
             seconds = time.thread_time() - started
             self._slow.offer(value, self.machine, self._answers[value], seconds)
@@ -84,7 +88,7 @@ class Chapters:
         self._answers: dict[str, _Answers] = {}
         self._figure_keys: dict[str, str] = {}
         self._machines = [*shelf.own_machines, self.reader or ""]
-        self._slow = SlowValues(self.book, self._machines, lambda: self.inputs)
+        self.slow_values = SlowValues(self.book, self._machines, lambda: self.inputs)
 
     def names(self, chapter: str) -> dict[str, Any]:
         """All that the chapter's values.py defines."""
@@ -130,8 +134,8 @@ class Chapters:
     def on_machine(self, machine: str, make: Callable[[Edition], T]) -> Result[T]:
         """Raises `Pending` where only a new measurement can help."""
         before_work()
-        answers = self._answers.setdefault(machine, WeakKeyDictionary())
-        edition = _RememberingEdition(self.shelf, machine, answers, self._slow)
+        known, slow = self._answers, self.slow_values
+        edition = _RememberingEdition(self.shelf, machine, known, slow)
         try:
             return Result(make(edition), edition._origins)
         except Pending:
@@ -172,12 +176,7 @@ class Chapters:
 
     def figure(self, chapter: str, name: str) -> Result[Picture]:
         path = self._file(chapter, "figures.py")
-        functions = parse(path).body if path.is_file() else []
-        alts = {
-            node.name: " ".join((ast.get_docstring(node) or "").split())
-            for node in functions
-            if isinstance(node, ast.FunctionDef) and not node.name.startswith("_")
-        }
+        alts = alt_texts(path)
         if name not in alts:
             raise unknown("figure", name, alts)
         if not alts[name]:
@@ -202,9 +201,12 @@ class Chapters:
             return {"drawing": result.content, "origins": origins, "faults": faults}
 
         if chapter not in self._figure_keys:
-            code = closure(self.book.root, [path])
+            code = (file for file in closure(self.book.root, [path]) if file != path)
             self._figure_keys[chapter] = fingerprint(code, self.inputs, self.reader)
-        kept = cached(self.book, slot, self._figure_keys[chapter], make)
+        key = fingerprint(
+            [], self._figure_keys[chapter], less_other_figures(path, name)
+        )
+        kept = cached(self.book, slot, key, make)
         self.reader_faults += kept["faults"]
         origins = [Origin(**origin) for origin in kept["origins"]]
         return Result(Picture(kept["drawing"]["svg"], alts[name]), origins)
@@ -219,21 +221,10 @@ class Chapters:
                 *(path for held in records for paths in held for path in paths),
             ],
             press_fingerprint("*.py"),
-            self._experiments(),
+            self.shelf.source_hashes(),
+            [experiment.devices for experiment in self.shelf.experiments.values()],
             self.book.settings,  # Not the file, whose folder differs in each copy.
             importlib.metadata.version("matplotlib"),
-        )
-
-    def _experiments(self) -> str:
-        """Their hashes take longer to work out than all the code does to read."""
-        root, found = self.book.root, self.shelf.experiments.values()
-        paths = (path for name in PACKAGES for path in (root / name).rglob("*.*"))
-        code = sorted(p for p in paths if p.suffix != ".pyc" and p.is_file())
-        return cached(
-            self.book,
-            "experiments",
-            fingerprint(code, press_fingerprint("*.py"), self.book.settings),
-            lambda: repr([(e.name, e.source_hash, e.devices) for e in found]),
         )
 
     def describe(self, value: Value, result: Result[Any]) -> Origin:

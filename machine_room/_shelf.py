@@ -8,6 +8,7 @@ from pathlib import Path
 
 from machine_room._book import Book
 from machine_room._catalogue import Experiment, experiments
+from machine_room._source_hash import kept_source_hashes
 from machine_room.errors import BookError, unknown
 from machine_room.records import Record, load_record
 
@@ -35,6 +36,7 @@ class Shelf:
                 self.paths[path.parent.name].setdefault(path.stem, []).append(path)
         self._records: dict[str, dict[str, Record]] = {}
         self._preferences: dict[str, list[str]] = {}
+        self._hashes: dict[str, str] = {}
 
     @cached_property
     def experiments(self) -> dict[str, Experiment]:
@@ -69,9 +71,19 @@ class Shelf:
             }
         return self._records[machine]
 
+    def source_hashes(self) -> dict[str, str]:
+        """Every experiment's. It writes to the cache, which `measure` must not need."""
+        if not self._hashes:
+            paths = [experiment.path for experiment in self.experiments.values()]
+            hashes = kept_source_hashes(self.book, paths)
+            self._hashes = dict(zip(self.experiments, hashes, strict=True))
+        return self._hashes
+
     def is_fresh(self, record: Record) -> bool:
-        experiment = self.experiments.get(record.experiment)
-        return experiment is not None and record.source_hash == experiment.source_hash
+        if (experiment := self.experiments.get(record.experiment)) is None:
+            return False
+        current = self._hashes.get(experiment.name) or experiment.source_hash
+        return record.source_hash == current
 
     def is_final(self, record: Record) -> bool:
         """Whether the record is a full run of the code as it stands."""

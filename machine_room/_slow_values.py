@@ -6,10 +6,9 @@ a file that the edit did not touch should not have to run again.
 
 import importlib.metadata
 from collections.abc import Callable, Collection
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
 
 from machine_room._book import Book
 from machine_room._cache import fingerprint, last_kept, recall, remember
@@ -24,38 +23,62 @@ homes: WeakKeyDictionary[Value, Path] = WeakKeyDictionary()
 """The file that gave each value its name, and so imports all that the value runs."""
 
 
+def is_plain(result: object) -> bool:
+    """Whether it is a number, a text or a tuple of such, which JSON gives back."""
+    if type(result) is tuple:
+        return all(map(is_plain, result))
+    return isinstance(result, int | float | str)
+
+
 class SlowValues:
-    """`inputs` gives a fingerprint of the data, and of the `machines`' records."""
+    """`inputs` gives a fingerprint of the data, and of the `machines`' records.
+
+    One slow value has all those of its file kept, as the others may be quick only
+    because they share a simulation that it has just run.
+    """
 
     def __init__(
         self, book: Book, machines: Collection[str], inputs: Callable[[], str]
     ) -> None:
         self._book, self._machines, self._inputs = book, machines, inputs
         self._keys: dict[Path, str] = {}
-        self._slow: WeakSet[Value] = WeakSet()
+        self._slow: set[Path] = set()
+        self._held: dict[tuple[Path, str], dict[str, Any]] = {}
+        self._changed: set[tuple[Path, str]] = set()
 
     def recall(self, value: Value, machine: str) -> Answer | None:
-        slot = self._slot(value, machine)
-        if slot is None or last_kept(self._book, slot) is None:
-            return None  # Most values are quick, and should not pay for a key.
-        kept = recall(self._book, slot, self._key(homes[value]))
-        return kept and (kept[0], [Origin(**origin) for origin in kept[1]])
-
-    def offer(self, value: Value, machine: str, answer: Answer, seconds: float) -> None:
-        # On a second machine it may be quick only because the first has just run it.
-        if seconds >= _SLOW_SECONDS:
-            self._slow.add(value)
-        result, origins = answer
-        slot = self._slot(value, machine) if value in self._slow else None
-        if slot and isinstance(result, int | float | str):
-            content = [result, [asdict(each) for each in dict.fromkeys(origins)]]
-            remember(self._book, slot, self._key(homes[value]), content)
-
-    def _slot(self, value: Value, machine: str) -> str | None:
         if value not in homes or machine not in self._machines:
             return None
-        home = homes[value]
-        return f"values/{machine}/{home.parent.name}.{home.stem}.{value._name}"
+        kept = self._of_file(homes[value], machine).get(value._name)
+        return kept and (_as_tuples(kept[0]), [Origin(**each) for each in kept[1]])
+
+    def offer(self, value: Value, machine: str, answer: Answer, seconds: float) -> None:
+        result, origins = answer
+        if value not in homes or machine not in self._machines or not is_plain(result):
+            return
+        home, sources = homes[value], [vars(each) for each in dict.fromkeys(origins)]
+        self._of_file(home, machine)[value._name] = [result, sources]
+        self._changed.add((home, machine))
+        if seconds >= _SLOW_SECONDS:
+            self._slow.add(home)
+
+    def keep(self) -> None:
+        """Write what was offered. A preview looks for edits before every write."""
+        for home, machine in [each for each in self._changed if each[0] in self._slow]:
+            held = self._held[home, machine]
+            remember(self._book, _slot(home, machine), self._key(home), held)
+            self._changed.remove((home, machine))
+
+    def _of_file(self, home: Path, machine: str) -> dict[str, Any]:
+        if (home, machine) not in self._held:
+            slot, kept = _slot(home, machine), None
+            # Most files are quick, and should not pay for a key.
+            if last_kept(self._book, slot) is not None:
+                kept = recall(self._book, slot, self._key(home))
+            if kept:
+                self._slow.add(home)
+            self._held[home, machine] = kept or {}
+        return self._held[home, machine]
 
     def _key(self, home: Path) -> str:
         if home not in self._keys:
@@ -63,3 +86,11 @@ class SlowValues:
             numpy = importlib.metadata.version("numpy")
             self._keys[home] = fingerprint(code, self._inputs(), numpy)
         return self._keys[home]
+
+
+def _slot(home: Path, machine: str) -> str:
+    return f"values/{machine}/{home.parent.name}.{home.stem}"
+
+
+def _as_tuples(stored: Any) -> Any:
+    return tuple(map(_as_tuples, stored)) if isinstance(stored, list) else stored

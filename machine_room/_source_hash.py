@@ -3,10 +3,18 @@
 import ast
 import hashlib
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from machine_room._book import Book
+from machine_room._book import PACKAGES, Book
+from machine_room._cache import (
+    fingerprint,
+    last_kept,
+    press_fingerprint,
+    recall,
+    remember,
+)
 from machine_room._files import read_text
 from machine_room._imports import closure, parse
 
@@ -27,6 +35,27 @@ def source_hash(book: Book, experiment: Path) -> str:
         if meaning:
             digest.update(f"{book.relative(path)}\0{meaning}\0".encode())
     return digest.hexdigest()[:20]
+
+
+def kept_source_hashes(book: Book, experiments: Sequence[Path]) -> list[str]:
+    """From the cache, until a file that they run changes, or any comes or goes."""
+    root, slot = book.root, "source-hashes"
+    paths = (path for name in PACKAGES for path in (root / name).rglob("[!.]*.*"))
+    names = sorted(book.relative(path) for path in paths if path.suffix != ".pyc")
+    starts = [book.relative(path) for path in experiments]
+    setting = names, starts, press_fingerprint("*.py"), book.settings
+
+    def key_of(files: list[str]) -> str:
+        return fingerprint(filter(Path.is_file, (root / f for f in files)), setting)
+
+    last = last_kept(book, slot)
+    if last and recall(book, slot, key_of(last["files"])):
+        return list(last["hashes"])
+    run = closure(root, experiments, book.settings["unmeasured"])
+    files = [book.relative(path) for path in run]
+    key, hashes = key_of(files), [source_hash(book, path) for path in experiments]
+    remember(book, slot, key, {"files": files, "hashes": hashes})
+    return hashes
 
 
 def is_declaration(node: object) -> bool:

@@ -34,9 +34,12 @@ class Edition:
 
     def _of(self, machine: str) -> "Edition":
         """Another machine's edition, whose sources are credited with this one's."""
-        other = Edition(self._shelf, machine)
+        other = self._blank(machine)
         other._origins = self._origins
         return other
+
+    def _blank(self, machine: str) -> "Edition":
+        return Edition(self._shelf, machine)
 
     def _open(self, experiment: str, machine: str | None, use: Kind) -> Record:
         shelf = self._shelf

@@ -6,31 +6,41 @@ from functools import cache
 from machine_room.values import Value, derived
 from snippets.limits import adiabatic, erasure, reversible, solutions
 
-TICKS = (100, 300, 1000, 3000, 10_000)
+_TICKS = (100, 300, 1000, 3000, 10_000)
 
 
 @cache
-def outcome(job: str, ticks: int, ones: float) -> erasure.Outcome:
+def _outcome(job: str, ticks: int, ones: float) -> erasure.Outcome:
     protocol = erasure.stir(ticks) if job == "stir" else erasure.erase(ticks)
     return erasure.simulate(protocol[::-1] if job == "engine" else protocol, ones)
 
 
 def simulated_work(job: str, ticks: int, ones: float) -> float:
-    return outcome(job, ticks, ones).mean_work
+    return _outcome(job, ticks, ones).mean_work
 
 
 def _work(job: str, ticks: int, ones: float = 0.5, digits: int = 2) -> Value:
     return derived(simulated_work, job, ticks, ones, unit="kT", digits=digits)
 
 
+def _curve(job: str, ones: float, ticks: tuple[int, ...]) -> tuple[object, ...]:
+    """Each length of protocol, with its mean work and the standard error of that."""
+    runs = {count: _outcome(job, count, ones) for count in ticks}
+    return tuple((n, run.mean_work, run.standard_error) for n, run in runs.items())
+
+
+erasing_curve = derived(_curve, "erase", 0.5, _TICKS)
+stirring_curve = derived(_curve, "stir", 0.5, _TICKS[:-1])
+engine_curve = derived(_curve, "engine", 0.0, _TICKS[:-1])
+
 ln_two = derived(math.log, 2)
 hasty_work = _work("erase", 100)
 slow_work = _work("erase", 10_000, digits=3)
 slow_error = derived(
-    lambda: outcome("erase", 10_000, 0.5).standard_error, unit="kT", digits=1
+    lambda: _outcome("erase", 10_000, 0.5).standard_error, unit="kT", digits=1
 )
 lucky_share = derived(
-    lambda: float((outcome("erase", 1000, 0.5).work < math.log(2)).mean()), unit="%"
+    lambda: float((_outcome("erase", 1000, 0.5).work < math.log(2)).mean()), unit="%"
 )
 settles_at_ln_two = (hasty_work > 2 * slow_work) & slow_work.near(ln_two, 0.03)
 stir_work = _work("stir", 3000, digits=1)

@@ -43,15 +43,14 @@ def slowing(edition: Edition) -> Figure:
     logarithm of two. Stirring costs nothing. The engine gives back work, approaching
     the same amount from the other side."""
     figure, axes = style.plot(3.5)
-    jobs = (
-        ("erase", 0.5, values.TICKS, "erase a bit"),
-        ("stir", 0.5, values.TICKS[:-1], "stir it"),
-        ("engine", 0.0, values.TICKS[:-1], "erase in reverse"),
-    )
-    for job, ones, ticks, name in jobs:
-        runs = [values.outcome(job, count, ones) for count in ticks]
-        work = [run.mean_work for run in runs]
-        bars = [2 * run.standard_error for run in runs]
+    curves = {
+        "erase a bit": values.erasing_curve,
+        "stir it": values.stirring_curve,
+        "erase in reverse": values.engine_curve,
+    }
+    for name, curve in curves.items():
+        ticks, work, errors = zip(*edition.number(curve), strict=True)
+        bars = [2 * error for error in errors]
         colour = axes.errorbar(ticks, work, bars)[0].get_color()
         style.label(axes, name, ticks[1], work[1], colour, xytext=(8, 10))
     for sign, name in ((1, "ln 2"), (-1, "−ln 2")):

@@ -54,7 +54,9 @@ class Expanded:
 
 
 def expand(chapters: Chapters, contents: Contents, page: Page) -> Expanded:
-    return _Expander(chapters, contents, page).run()
+    expanded = _Expander(chapters, contents, page).run()
+    chapters.slow_values.keep()
+    return expanded
 
 
 class _Expander:

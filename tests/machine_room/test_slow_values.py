@@ -7,7 +7,9 @@ from machine_room._book import Book
 from machine_room._shelf import Shelf
 from tests.machine_room.sample import H100, edit, our_modules_kept, write_record
 
-SIMULATION = """from machine_room.values import derived, measured
+SIMULATION = """import time
+
+from machine_room.values import derived, measured
 from snippets.factor import FACTOR
 
 RUNS = []
@@ -15,20 +17,24 @@ RUNS = []
 
 def _simulate(seconds):
     RUNS.append(seconds)
+    until = time.thread_time() + 0.03
+    while time.thread_time() < until:
+        pass
     return FACTOR * seconds
 
 
 _fused = measured("doubling", "seconds", contender="fused", size=4096)
 simulated = derived(_simulate, _fused)
+curve = derived(lambda: ((1, 2.5), ("runs", len(RUNS))))
 """
 
 
 @pytest.fixture
 def simulate(root, monkeypatch):
-    monkeypatch.setattr(_slow_values, "_SLOW_SECONDS", 0)
+    monkeypatch.setattr(_slow_values, "_SLOW_SECONDS", 0.02)
     (root / "snippets/factor.py").write_text("FACTOR = 2\n")
     (root / "figures_src/sample/_simulation.py").write_text(SIMULATION)
-    imported = "from figures_src.sample._simulation import RUNS, simulated\n"
+    imported = "from figures_src.sample._simulation import RUNS, curve, simulated\n"
     edit(root / "figures_src/sample/values.py", "h100 = ", f"{imported}h100 = ")
 
     def afresh():
@@ -37,6 +43,11 @@ def simulate(root, monkeypatch):
             value = chapters.value("sample", "simulated")
             result = chapters.on_reference("sample", lambda e: e.number(value))
             assert [origin.label for origin in result.origins] == [H100]
+            # Quick, but it would find no runs if it were not kept with the slow one.
+            curve = chapters.value("sample", "curve")
+            points = chapters.on_reference("sample", lambda e: e.number(curve)).content
+            assert points == ((1, 2.5), ("runs", 1))
+            chapters.slow_values.keep()
             return result.content, len(chapters.names("sample")["RUNS"])
 
     return afresh

@@ -4,6 +4,7 @@ import pytest
 
 from machine_room._book import Book
 from machine_room._catalogue import experiments
+from machine_room._shelf import Shelf
 from machine_room._source_hash import _python_meaning
 from machine_room.errors import BookError
 from tests.machine_room.sample import edit
@@ -12,7 +13,10 @@ KERNEL, EXPERIMENT = "kernels/doubling.py", "figures_src/sample/doubling.py"
 
 
 def hash_of(root):
-    return experiments(Book.find(start=root))["doubling"].source_hash
+    """Every test here also holds the hash that is kept on disk to a fresh one."""
+    fresh = experiments(Book.find(start=root))["doubling"].source_hash
+    assert Shelf(Book.find(start=root)).source_hashes()["doubling"] == fresh
+    return fresh
 
 
 @pytest.mark.parametrize(
@@ -75,6 +79,15 @@ def test_native_files_count_by_their_tokens(root, file, old, new, stale):
     before = hash_of(root)
     edit(root / "kernels" / file, old, new)
     assert (hash_of(root) != before) == stale
+
+
+def test_a_file_that_comes_or_goes_counts(root):
+    edit(root / KERNEL, "    return", "    import kernels.helper\n    return")
+    without = hash_of(root)
+    (root / "kernels/helper.py").write_text("A = 1\n")
+    assert hash_of(root) != without
+    (root / "kernels/helper.py").unlink()
+    assert hash_of(root) == without
 
 
 def test_the_spelling_is_the_same_on_every_python():
