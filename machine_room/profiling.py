@@ -92,6 +92,7 @@ def counters(
         return {}
     if not (ncu := shutil.which("ncu")):
         raise NoCounters("counters need Nsight Compute: put ncu on the PATH")
+    torch.cuda.empty_cache()  # The new process needs the room, on a small card.
     with tempfile.TemporaryDirectory() as folder:
         log, names = Path(folder, "log.csv"), Path(folder, "names.json")
         command = [ncu, "--clock-control", "none", "--profile-from-start", "off"]
@@ -100,6 +101,8 @@ def counters(
         command += [prepare.__module__, prepare.__name__, json.dumps(sizes), str(names)]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
         said = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
+        if done.returncode and "out of memory" in done.stderr:
+            raise NoCounters("the card has too little memory for the run under ncu")
         if refusals := [line for line in said.splitlines() if "==ERROR==" in line]:
             if "Traceback" in done.stderr:
                 raise BookError(f"{prepare.__name__} failed under ncu:\n{done.stderr}")

@@ -1,7 +1,10 @@
+import sys
+
 import pytest
 import torch
 
 from machine_room import profiling
+from machine_room.errors import BookError
 
 HEAD = '"ID","Kernel Name","Metric Name","Metric Unit","Metric Value"\n'
 DIVIDER = '"{}","at::spin_kernel(long)","bytes","byte","0"\n'
@@ -29,6 +32,30 @@ def test_without_ncu_the_error_says_what_is_needed(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(profiling.NoCounters, match="Nsight Compute"):
         profiling.counters(doublings, ["bytes"], "cuda", elements=1)
+
+
+FAILING_NCU = """#!/bin/sh
+until [ "$1" = --log-file ]; do shift; done
+echo "==ERROR== The application returned an error code (1)." > "$2"
+printf 'Traceback (most recent call last):\\n{}\\n' >&2
+exit 1
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
+@pytest.mark.parametrize(
+    ("last_words", "costs_only_the_counters"),
+    [("torch.OutOfMemoryError: CUDA out of memory.", True), ("KeyError: 1", False)],
+)
+def test_a_full_card_is_told_from_a_fault(
+    tmp_path, monkeypatch, last_words, costs_only_the_counters
+):
+    (tmp_path / "ncu").write_text(FAILING_NCU.format(last_words))
+    (tmp_path / "ncu").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(BookError, match=r"too little memory|KeyError") as raised:
+        profiling.counters(doublings, ["bytes"], "cuda", elements=1)
+    assert isinstance(raised.value, profiling.NoCounters) == costs_only_the_counters
 
 
 def doublings(device, elements):
