@@ -98,6 +98,13 @@ _worst_experts = derived(getitem, _worst_swept, "experts")
 the_middle_is_worst = _worst_experts.on("h100").near(32, 0) & _worst_experts.on(
     "h200"
 ).near(64, 0)
+_cost_of_64 = _swept("ours", 64, _readings.cost_of, count=_readings.product_cost)
+_padded_time = (
+    one_tile_padding * derived(getattr, _cost_of_64, "flops") / arithmetic_rate
+)
+_reading_time = derived(getattr, _cost_of_64, "bytes_moved") / memory_rate
+the_middle_is_worst &= (_reading_time > _padded_time).on("h100")
+the_middle_is_worst &= (_reading_time < _padded_time).on("h200")
 
 
 # Whole layers

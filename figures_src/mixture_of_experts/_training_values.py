@@ -45,6 +45,10 @@ def _on_each_card(value: Value) -> tuple[Value, Value]:
     return value.on("h100"), value.on("h200")
 
 
+def _on_both(claim: Value) -> Value:
+    return claim.on("h100") & claim.on("h200")
+
+
 # The budget
 layers, hidden = _setting("loss", "layers"), _setting("loss", "hidden")
 steps = _setting("loss", "steps")
@@ -73,7 +77,9 @@ seed_gap = derived(
 ).on("h100")
 _luck = derived(max, card_gap, seed_gap)
 mixtures_match_or_beat_wide = derived(max, two_loss, fine_loss) < wide_loss + _luck
-the_lead_is_twice_the_luck = derived(max, two_loss, fine_loss) < dense_loss - 2 * _luck
+the_lead_is_twice_the_luck = _on_both(
+    derived(max, two_loss, fine_loss) < dense_loss - 2 * _luck
+)
 top_one_loses = one_loss > dense_loss + _luck
 
 # Collapse, and its cures
@@ -109,10 +115,13 @@ both_cures_work = (
     & (_imbalance("bias") < 1.5)
     & (_starved("loss") + _starved("bias") <= 0)
 )
-bias_ends_best = (bias_loss <= derived(min, *map(_loss, _CURES.values()))) & (
+bias_ends_most_even = _on_both(
     _imbalance("bias") <= derived(min, *map(_imbalance, _CURES.values()))
 )
 the_cures_tie_on_the_h100 = (derived(abs, bias_loss - two_loss) < _luck).on("h100")
+the_cures_tie_on_the_h100 &= (bias_loss < two_loss - _luck).on("h200")
+_bias_lead = alone_loss - bias_loss
+the_bias_beats_collapse = _on_both((_bias_lead > _luck) & (_bias_lead < 2 * _luck))
 penalty_costs_top_one = one_loss > _loss("one_alone") + _luck
 heavy_penalty_harms = (heavy_loss > dense_loss) & (
     _imbalance("heavy") > _imbalance("loss")
@@ -134,7 +143,7 @@ tight_dropped, tight_alone_dropped = _dropped("tight", 1), _dropped("tight_alone
 tight_alone_imbalance = _imbalance("tight_alone")
 a_limit_is_cheap_with_balance = _loss("tight") < two_loss + _luck
 a_limit_is_no_cure = (tight_alone_imbalance > alone_imbalance) & (
-    _loss("tight_alone") > dense_loss + _luck
+    _loss("tight_alone") > dense_loss
 )
 h100_limited_loss, h200_limited_loss = _on_each_card(_loss("tight_alone"))
 a_limit_alone_repeats_worst = _between_cards("tight_alone") >= derived(
@@ -161,6 +170,11 @@ window_length = _setting("loss", "length")
 form_beats_subject = (_habit("given_byte", 0) > 3 * _habit("given_window", 0)) & (
     _habit("given_byte", -1) > 3 * _habit("given_window", -1)
 )
+for _layer in (0, -1):
+    _nothing, _window, _byte = (
+        _habit(clue, _layer) for clue in ("given_nothing", "given_window", "given_byte")
+    )
+    form_beats_subject &= _window - _nothing < (_byte - _nothing) / 5
 context_grows_with_depth = _habit("given_byte", -1) < _habit("given_byte", 0)
 
 

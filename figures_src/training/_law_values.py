@@ -71,16 +71,40 @@ def forecast_without_another(record: Record) -> float:
     return min(_readings.worst_forecast(record, run) for run in others)
 
 
-def widest_gap(one: Record, other: Record) -> float:
-    """Between two records' fitted runs, among those made with the same settings."""
+def _twin_gaps(one: Record, other: Record) -> dict[tuple[int, int], float]:
+    """By width and steps, between two records' fitted runs with the same settings."""
     settings = itemgetter("hidden", "steps", "rate")
     twins = {settings(run): run for run in _readings.fitted_runs(other)}
-    pairs = (
-        (run["held_out_loss"], twins[settings(run)]["held_out_loss"])
-        for run in _readings.fitted_runs(one)
-        if settings(run) in twins
-    )
-    return max(max(pair) / min(pair) - 1 for pair in pairs)
+    gaps = {}
+    for run in _readings.fitted_runs(one):
+        if twin := twins.get(settings(run)):
+            pair = run["held_out_loss"], twin["held_out_loss"]
+            gaps[run["hidden"], run["steps"]] = max(pair) / min(pair) - 1
+    return gaps
+
+
+def widest_gap(one: Record, other: Record) -> float:
+    return max(_twin_gaps(one, other).values())
+
+
+def median_gap(one: Record, other: Record) -> float:
+    return median(_twin_gaps(one, other).values())
+
+
+def middle_run_gap(one: Record, other: Record) -> float:
+    """That of the second-largest model's middle run."""
+    width, steps = _odd_run(one)["hidden"], largest_run(one, place=1)["steps"]
+    return _twin_gaps(one, other)[width, steps]
+
+
+def _widths_at_an_end(record: Record) -> int:
+    """How many kept the lowest or the highest of their three rates."""
+    count, steps = 0, min(record.column("steps"))
+    for run in _readings.sized_runs(record, "fresh", steps=steps):
+        others = record.column("rate", variant="trial", hidden=run["hidden"])
+        low, high = sorted(map(float, others))
+        count += not low < float(run["rate"]) < high
+    return count
 
 
 def widths_at_other_rates(one: Record, other: Record) -> int:
@@ -129,6 +153,7 @@ narrowest_rate = measured(
     SCALING, lambda record: float(_readings.sized_runs(record, "fresh")[0]["rate"])
 )
 widest_rate = _largest(lambda run: float(run["rate"]))
+two_chose_an_end = measured(SCALING, _widths_at_an_end).near(2, 0).on("h100")
 fitted_count = measured(SCALING, lambda record: len(_readings.fitted_runs(record)))
 law_floor, size_exponent, text_exponent = (
     derived(law_constant, _RECORD, name, digits=2)
@@ -160,10 +185,14 @@ the_miss_is_on_both = _findings.on("h100") & _findings.on("h200")
 h200_forecast_error = forecast_error.on("h200")
 h100_text_exponent, h200_text_exponent = map(text_exponent.on, ("h100", "h200"))
 twin_gap = derived(widest_gap, *_BOTH, unit="%")
-rounding_rivals_the_seed = twin_gap > luck_share.on("h100")
-changed_rates = derived(widths_at_other_rates, *_BOTH)
+usual_twin_gap = derived(median_gap, *_BOTH, unit="%", digits=1)
+rounding_rivals_the_seed = twin_gap > derived(
+    max, luck_share.on("h100"), luck_share.on("h200")
+)
+two_rates_changed = derived(widths_at_other_rates, *_BOTH).near(2, 0)
 _middle_run_wins = measured(SCALING, _beats_the_largest, place=1)
 only_one_card_has_two = _middle_run_wins.on("h100") > _middle_run_wins.on("h200")
+only_one_card_has_two &= derived(middle_run_gap, *_BOTH) >= twin_gap
 law_test = Table(
     ["Tokens", "The law says", "Held-out loss", "Error"],
     [
