@@ -56,7 +56,7 @@ our_rate, their_eager_rate = (
     rate(_reply(contender="eager")),
 )
 our_share = (floor / _reply(contender="ours")).shown_as("%")
-wrong_share = (our_rate / wrong_ceiling).shown_as("%")
+wrong_ceiling_is_met = our_rate.near(wrong_ceiling, 0.02)
 score = Table(
     ["Program", "Time per token", "Speed", "Of the ceiling"],
     [
@@ -116,7 +116,6 @@ no_cache_rate, plain_eager_rate, fused_eager_rate = (
 )
 cache_is_a_loss = _eager(rung="no cache") < _eager(rung="plain")
 _uncached, _plain, _fused = map(_eager_rounds, ("no cache", "plain", "fused"))
-eager_fusion_is_a_loss = derived(min, _fused) > derived(min, _plain)
 steady_host_shows_losses = (
     derived(_all_slower, _plain, _uncached) & derived(_all_slower, _fused, _plain)
 ).on("h100")

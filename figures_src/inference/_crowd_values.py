@@ -212,10 +212,9 @@ def _price_rows(edition: Edition) -> Rows:
 
 prices = Table(["Load", "Tokens a second", "Power", "Dollars", "Energy"], _price_rows)
 power_limit = data_sheet("decode_sweeps", "tdp_w")
-lone_draw = (_watts(*_ALONE) / power_limit).shown_as("%")
-h200_lone_draw = lone_draw.on("h200")
-one_user_is_hard_work = lone_draw > 0.75
-wider_memory_draws_more = h200_lone_draw > lone_draw.on("h100")
+_lone_draw = (_watts(*_ALONE) / power_limit).shown_as("%")
+h100_lone_draw, h200_lone_draw = _lone_draw.on("h100"), _lone_draw.on("h200")
+one_user_is_hard_work = _lone_draw > 0.75
 crowd_draws_the_same = _watts(*_CROWD).near(_watts(*_ALONE), 0.1)
 lone_joules, crowd_joules = _joules(*_ALONE), _joules(*_CROWD)
 lone_over_crowd = (_total(*_CROWD) / _total(*_ALONE)).shown_as("×", 2)

@@ -12,10 +12,12 @@ from figures_src.long_context._readings import (
     recall_gap,
     recalls,
 )
+from machine_room.records import Record
 from machine_room.values import Table, Value, derived, given, measured
 
 _STRETCHED, _TUNED = "stretched_rope", "tuned_rope"
 _ALIBI, _NARROW = "trained_alibi", "trained_window"
+_LOW_LOSS = 1.5
 
 
 def _setting(column: str, experiment: str = _STRETCHED) -> Value:
@@ -59,16 +61,25 @@ methods = Table(
 )
 
 
+def _gap_if(record: Record, low: bool, method: str, far: bool) -> float:
+    is_low = loss(record, method, far) < _LOW_LOSS
+    return loss_gap(record, method, far) if is_low == low else 0.0
+
+
 def _widest(gap: Callable[..., float], **options: float) -> Value:
     """The most by which the seeds differ, in any row of the table."""
     each = (
         measured(experiment, partial(gap, method=method, **options))
         for _, experiment, method in _RUNS
     )
-    return derived(max, *each, digits=1)
+    return derived(max, *each)
 
 
-seed_gap, far_seed_gap = _widest(loss_gap, far=False), _widest(loss_gap, far=True)
+low_loss = given(_LOW_LOSS, digits=2)
+low_seed_gap, high_seed_gap = (
+    derived(max, *(_widest(_gap_if, low=low, far=f) for f in (False, True)), digits=2)
+    for low in (True, False)
+)
 recall_seed_gap = derived(round, 100 * _widest(recall_gap, lengths=8))
 
 near_loss, far_loss = _loss(_STRETCHED, "plain", False), _loss(_STRETCHED, "plain")
@@ -93,11 +104,6 @@ _FORGETFUL = [
     (_NARROW, "narrow"),
 ]
 _LOW = [*_FORGETFUL, (_TUNED, "ntk"), (_TUNED, "yarn")]
-low_seed_gap = derived(
-    max,
-    *(measured(e, partial(loss_gap, method=m, far=True)) for e, m in _LOW),
-    digits=1,
-)
 four_of_six_forget = (
     derived(max, *(_loss(*run) for run in _LOW)) < 1.1 * window_loss
 ) & (derived(max, *(_recall(*run) for run in _FORGETFUL)) < chance + 0.1)

@@ -141,12 +141,20 @@ worst_ideal_error, worst_calibrated_error = (
 calibration_helps = worst_calibrated_error < worst_ideal_error / 2
 
 
-def _most_hopeful(policy: str) -> Value:
+def _shortfalls(policy: str) -> tuple[Value, Value]:
+    """The least and the most by which the data sheet's latency is too short."""
     runs = (f"rate {rate}, {policy}" for rate in _runs.RATES)
-    return derived(min, *(_error(sim.whole_answer, run, IDEAL) for run in runs))
+    each = [0 - _error(sim.whole_answer, run, IDEAL) for run in runs]
+    return derived(min, *each), derived(max, *each)
 
 
-worst_latency_miss_is_static = _most_hopeful("static") < _most_hopeful("continuous")
+_static_least, _static_most = _shortfalls("static")
+_least, _most = _shortfalls("continuous")
+static_misses_are_erratic = (
+    (_most - _least < 0.1)
+    & (_static_most - _static_least > 2 * (_most - _least))
+    & (_static_most > _most + 0.1)
+)
 
 
 def _miss(sequences: int, new_tokens: int, context: int) -> Value:
