@@ -46,7 +46,8 @@ def run_cells(book: Book, cells: list[Cell]) -> list[list[dict[str, Any]]] | Non
     kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     client = NotebookClient(notebook, km=kernel, timeout=_CELL_SECONDS)
     client.coalesce_streams = True
-    client.extra_arguments = ["--log-level=ERROR"]
+    # A kernel that Ctrl+C ends in mid-cell logs a traceback as an error.
+    client.extra_arguments = ["--log-level=CRITICAL"]
     book.cache.mkdir(parents=True, exist_ok=True)
     # Inside the workspace, so that the lab finds the book that is being built.
     with tempfile.TemporaryDirectory(dir=book.cache) as folder:

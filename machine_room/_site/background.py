@@ -4,15 +4,19 @@ In a thread, it would take the interpreter from the page that an author is waiti
 The two processes share the cache on disk, and nothing else.
 """
 
+import gc
 import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from logging.handlers import QueueHandler
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 
 from machine_room._book import Book
@@ -51,10 +55,24 @@ class Background:
     def _start(self) -> Connection:
         spawn = multiprocessing.get_context("spawn")  # Threads do not survive a fork.
         ours, theirs = spawn.Pipe()
-        with theirs:
-            arguments = theirs, self._book, self._machine
-            spawn.Process(target=_answer, args=arguments, daemon=True).start()
+        with theirs, _interrupts_held():
+            arguments = theirs, self._book, self._machine, gc.get_threshold()[0]
+            spawn.Process(target=_work, args=arguments, daemon=True).start()
         return ours
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A child inherits this, so Ctrl+C cannot break into its imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # Its start would let them through again.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class _LogDownTheLine(QueueHandler):
@@ -63,18 +81,33 @@ class _LogDownTheLine(QueueHandler):
         self._line = line
 
     def enqueue(self, record: logging.LogRecord) -> None:
-        self._line.send(record)
+        with suppress(OSError):  # The server has gone.
+            self._line.send(record)
 
 
-def _answer(line: Connection, book: Book, machine: str | None) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # No traceback at Ctrl+C.
-    if hasattr(os, "nice"):
+def _work(line: Connection, book: Book, machine: str | None, threshold: int) -> None:
+    """Drop a build that an edit has overtaken, and end when the server does."""
+    # Ctrl+C is for the server, which then ends us. An exit clears scratch folders.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
         os.nice(10)
+    gc.set_threshold(threshold)
     logger = logging.getLogger("mkdocs")
     logger.setLevel(logging.INFO)
     logger.addHandler(_LogDownTheLine(line))
     preview = Preview(book, machine)
-    threading.Thread(target=_keep_watch, args=[preview], daemon=True).start()
+    # Not in the main thread, where running a lab would take over both signals.
+    builder = threading.Thread(target=_answer, args=[line, preview], daemon=True)
+    builder.start()
+    server = multiprocessing.parent_process()
+    while server and server.is_alive() and builder.is_alive():
+        preview.look()
+        server.join(_LOOK_SECONDS)
+
+
+def _answer(line: Connection, preview: Preview) -> None:
     with suppress(EOFError, OSError):
         while True:
             line.send(_file_or_fault(preview, line.recv()))
@@ -88,12 +121,3 @@ def _file_or_fault(preview: Preview, address: str) -> bytes | BookError | None:
         return BookError(str(error))
     except Exception:
         return BookError(traceback.format_exc())
-
-
-def _keep_watch(preview: Preview) -> None:
-    """Drop a build that an edit has overtaken, and end when the server does."""
-    server = multiprocessing.parent_process()
-    while server and server.is_alive():
-        preview.look()
-        server.join(_LOOK_SECONDS)
-    os._exit(0)

@@ -52,6 +52,7 @@ def serve(book: Book, machine: str | None, port: int) -> None:
     _log.info(f"Serving on http://127.0.0.1:{port}/ until you press Ctrl+C.")
     with server, suppress(KeyboardInterrupt):
         server.serve_forever()
+    terminal.setLevel(logging.CRITICAL)  # The builds that we leave have no fault.
 
 
 class _OnceForEachEdit(logging.Filter):

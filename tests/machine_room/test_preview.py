@@ -274,3 +274,67 @@ def test_the_server_follows_edits_and_outlives_faults_without_torch(root, tmp_pa
         before_the_twin = server.stderr.read().partition("the same id")[0]
     assert before_the_twin.count(f"{PAGE}:{line}: error") == 1
     assert "docs/part/other.md:3: error" in before_the_twin  # A page never opened.
+
+
+WAITING_LAB = """# %% [markdown]
+# # A lab
+
+# %%
+import pathlib, time
+
+pathlib.Path({started!r}).touch()
+time.sleep(50)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no process groups.")
+@pytest.mark.parametrize("moment", ["as it starts", "in a value", "in a lab"])
+def test_ctrl_c_ends_the_whole_book_quietly(root, tmp_path, moment):
+    started, scratch = tmp_path / "worker", tmp_path / "scratch"
+    scratch.mkdir()
+    (tmp_path / "torch.py").touch()
+    if moment == "as it starts":
+        (tmp_path / "sitecustomize.py").write_text(
+            "import sys, time\nif '--multiprocessing-fork' in sys.orig_argv:\n"
+            f"    open({str(started)!r}, 'w').close()\n    time.sleep(50)\n"
+        )
+    elif moment == "in a value":
+        with (root / VALUES).open("a", encoding="utf-8") as values:
+            values.write(HELD_UP.format(folder=str(tmp_path)))
+        edit(root / PAGE, "@(floor)", "@(floor) @(held_up)")
+    else:
+        pytest.importorskip("nbclient")
+        (root / "docs/labs").mkdir(exist_ok=True)
+        (root / "docs/labs/wait.py").write_text(
+            WAITING_LAB.format(started=str(started))
+        )
+        edit(root / "mkdocs.yml", "note.md\n", "note.md\n      - labs/wait.py\n")
+    with socket.socket() as spare:
+        spare.bind(("127.0.0.1", 0))
+        port = spare.getsockname()[1]
+    environment = Book.find().child_environment() | {"TMPDIR": str(scratch)}
+    environment["PYTHONPATH"] = f"{tmp_path}:{environment['PYTHONPATH']}"
+    # A test run in the background would hand down an ignored Ctrl+C.
+    start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    start += "; import machine_room.__main__"
+    with subprocess.Popen(
+        [sys.executable, "-c", start, "serve", "--port", str(port)],
+        cwd=root,
+        env=environment,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        start_new_session=True,
+    ) as server:
+        try:
+            server.stderr.readline()
+            with socket.create_connection(("127.0.0.1", port)) as browser:
+                browser.sendall(f"GET /{SEARCH} HTTP/1.0\r\n\r\n".encode())
+                deadline = time.monotonic() + PATIENCE_SECONDS
+                while not started.exists():
+                    assert time.monotonic() < deadline
+                    time.sleep(0.01)
+                os.killpg(server.pid, signal.SIGINT)
+                assert server.communicate(timeout=20)[1] == ""
+        finally:
+            server.kill()
+    assert [path for path in scratch.iterdir() if path.is_dir()] == []
