@@ -10,6 +10,7 @@ from typing import Any
 from machine_room._book import PRESS, Book
 from machine_room._checkpoints import before_keeping
 from machine_room._files import write_atomically
+from machine_room.errors import BookError
 
 
 def fingerprint(files: Iterable[Path], *more: object) -> str:
@@ -40,7 +41,13 @@ def last_kept(book: Book, name: str) -> Any:
 def remember(book: Book, name: str, key: str, content: Any) -> None:
     """One file to a name, so that the cache does not grow with every edit."""
     before_keeping()
-    write_atomically(_path(book, name), json.dumps({"key": key, "content": content}))
+    path = _path(book, name)
+    try:
+        write_atomically(path, json.dumps({"key": key, "content": content}))
+    except BookError as error:
+        # Windows will not replace a file that another process is reading.
+        if not (isinstance(error.__cause__, PermissionError) and path.is_file()):
+            raise
 
 
 def cached(book: Book, name: str, key: str, make: Callable[[], Any]) -> Any:

@@ -12,7 +12,13 @@ from types import ModuleType
 from typing import Any, Generic, TypeVar
 from weakref import WeakKeyDictionary
 
-from machine_room._cache import cached, fingerprint, last_kept, press_fingerprint
+from machine_room._cache import (
+    fingerprint,
+    last_kept,
+    press_fingerprint,
+    recall,
+    remember,
+)
 from machine_room._checkpoints import before_work
 from machine_room._figure_code import alt_texts, less_other_figures
 from machine_room._imports import closure
@@ -22,7 +28,7 @@ from machine_room._shelf import Shelf
 from machine_room._slow_values import Answer, SlowValues, homes, is_plain
 from machine_room.edition import Edition
 from machine_room.errors import BookError, NotMeasured, Pending, unknown
-from machine_room.values import Table, Value
+from machine_room.values import EDITION, Table, Value
 
 T = TypeVar("T")
 
@@ -88,7 +94,7 @@ class Chapters:
         self._answers: dict[str, _Answers] = {}
         self._figure_keys: dict[str, str] = {}
         self._machines = [*shelf.own_machines, self.reader or ""]
-        self.slow_values = SlowValues(self.book, self._machines, lambda: self.inputs)
+        self.slow_values = SlowValues(shelf, self._machines, lambda: self.inputs)
 
     def names(self, chapter: str) -> dict[str, Any]:
         """All that the chapter's values.py defines."""
@@ -116,6 +122,8 @@ class Chapters:
             self._named_modules.add(module)
             for name, thing in vars(module).items():
                 offered = module_name.endswith(".values") or not name.startswith("_")
+                if thing is EDITION:  # The press's own, so it would outlive a home.
+                    continue
                 if offered and isinstance(thing, Value) and not thing._name:
                     thing._name, homes[thing] = name, Path(module.__file__ or "")
 
@@ -206,7 +214,12 @@ class Chapters:
         key = fingerprint(
             [], self._figure_keys[chapter], less_other_figures(path, name)
         )
-        kept = cached(self.book, slot, key, make)
+        kept = recall(self.book, slot, key)
+        # A fault names a line, which the key is blind to.
+        if kept is None or kept["faults"]:
+            kept = make()
+            if self.shelf.is_current():
+                remember(self.book, slot, key, kept)
         self.reader_faults += kept["faults"]
         origins = [Origin(**origin) for origin in kept["origins"]]
         return Result(Picture(kept["drawing"]["svg"], alts[name]), origins)

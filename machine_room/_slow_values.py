@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from machine_room._book import Book
 from machine_room._cache import fingerprint, last_kept, recall, remember
 from machine_room._imports import closure
 from machine_room._origin import Origin
+from machine_room._shelf import Shelf
 from machine_room.values import Value
 
 Answer = tuple[Any, list[Origin]]
@@ -27,7 +27,9 @@ def is_plain(result: object) -> bool:
     """Whether it is a number, a text or a tuple of such, which JSON gives back."""
     if type(result) is tuple:
         return all(map(is_plain, result))
-    return isinstance(result, int | float | str)
+    # A subclass, such as an enum, would lose its type. NumPy's float can spare it.
+    is_numpys = isinstance(result, float) and type(result).__name__ == "float64"
+    return is_numpys or type(result) in (bool, int, float, str)
 
 
 class SlowValues:
@@ -38,9 +40,10 @@ class SlowValues:
     """
 
     def __init__(
-        self, book: Book, machines: Collection[str], inputs: Callable[[], str]
+        self, shelf: Shelf, machines: Collection[str], inputs: Callable[[], str]
     ) -> None:
-        self._book, self._machines, self._inputs = book, machines, inputs
+        self._shelf, self._book = shelf, shelf.book
+        self._machines, self._inputs = machines, inputs
         self._keys: dict[Path, str] = {}
         self._slow: set[Path] = set()
         self._held: dict[tuple[Path, str], dict[str, Any]] = {}
@@ -65,8 +68,9 @@ class SlowValues:
     def keep(self) -> None:
         """Write what was offered. A preview looks for edits before every write."""
         for home, machine in [each for each in self._changed if each[0] in self._slow]:
-            held = self._held[home, machine]
-            remember(self._book, _slot(home, machine), self._key(home), held)
+            key, held = self._key(home), self._held[home, machine]
+            if self._shelf.is_current():
+                remember(self._book, _slot(home, machine), key, held)
             self._changed.remove((home, machine))
 
     def _of_file(self, home: Path, machine: str) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import ast
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -37,7 +37,9 @@ def source_hash(book: Book, experiment: Path) -> str:
     return digest.hexdigest()[:20]
 
 
-def kept_source_hashes(book: Book, experiments: Sequence[Path]) -> list[str]:
+def kept_source_hashes(
+    book: Book, experiments: Sequence[Path], is_current: Callable[[], bool]
+) -> list[str]:
     """From the cache, until a file that they run changes, or any comes or goes."""
     root, slot = book.root, "source-hashes"
     paths = (path for name in PACKAGES for path in (root / name).rglob("[!.]*.*"))
@@ -49,12 +51,14 @@ def kept_source_hashes(book: Book, experiments: Sequence[Path]) -> list[str]:
         return fingerprint(filter(Path.is_file, (root / f for f in files)), setting)
 
     last = last_kept(book, slot)
-    if last and recall(book, slot, key_of(last["files"])):
-        return list(last["hashes"])
+    # Another process may replace the entry between the two readings.
+    if last and (kept := recall(book, slot, key_of(last["files"]))):
+        return list(kept["hashes"])
     run = closure(root, experiments, book.settings["unmeasured"])
     files = [book.relative(path) for path in run]
     key, hashes = key_of(files), [source_hash(book, path) for path in experiments]
-    remember(book, slot, key, {"files": files, "hashes": hashes})
+    if is_current():
+        remember(book, slot, key, {"files": files, "hashes": hashes})
     return hashes
 
 

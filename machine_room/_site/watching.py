@@ -17,6 +17,10 @@ def code_paths(book: Book) -> list[Path]:
     return list(dict.fromkeys([*(book.root / name for name in names), book.results]))
 
 
+def code_stamp(book: Book) -> int:
+    return _stamp(code_paths(book))
+
+
 @dataclass(frozen=True)
 class Stamp:
     code: int
@@ -24,7 +28,7 @@ class Stamp:
 
     @classmethod
     def of(cls, book: Book) -> "Stamp":
-        return cls(_stamp(code_paths(book)), _stamp([book.docs, THEME]))
+        return cls(code_stamp(book), _stamp([book.docs, THEME]))
 
 
 def _stamp(paths: Iterable[Path]) -> int:

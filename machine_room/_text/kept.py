@@ -40,7 +40,8 @@ class KeptPages:
         with threadpool_limits(1):
             out = expand(self.chapters, self.contents, page)
         # An error may be cured from outside, as by installing a package.
-        if all(problem.warning for problem in out.problems):
+        sound = all(problem.warning for problem in out.problems)
+        if sound and self.chapters.shelf.is_current():
             content = asdict(out) | {"linked_files": sorted(out.linked_files)}
             remember(self.book, slot, key, content)
         return out
