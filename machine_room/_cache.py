@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,10 @@ from typing import Any
 from machine_room._book import PRESS, Book
 from machine_room._checkpoints import before_keeping
 from machine_room._files import write_atomically
+from machine_room._watching import code_stamp
 from machine_room.errors import BookError
+
+_journals: list[set[Path]] = []
 
 
 def fingerprint(files: Iterable[Path], *more: object) -> str:
@@ -42,12 +46,31 @@ def remember(book: Book, name: str, key: str, content: Any) -> None:
     """One file to a name, so that the cache does not grow with every edit."""
     before_keeping()
     path = _path(book, name)
+    for journal in _journals:
+        journal.add(path)
     try:
         write_atomically(path, json.dumps({"key": key, "content": content}))
     except BookError as error:
         # Windows will not replace a file that another process is reading.
         if not (isinstance(error.__cause__, PermissionError) and path.is_file()):
             raise
+
+
+@contextmanager
+def forgetting_if_edited(book: Book) -> Iterator[None]:
+    """After an edit during a build, a result may not be what its key says it is.
+
+    One look at the end: a look before each write would grow as the book's square.
+    """
+    stamp = code_stamp(book)
+    _journals.append(set())
+    try:
+        yield
+    finally:
+        written = _journals.pop()
+        if code_stamp(book) != stamp:
+            for path in written:
+                path.unlink(missing_ok=True)
 
 
 def cached(book: Book, name: str, key: str, make: Callable[[], Any]) -> Any:

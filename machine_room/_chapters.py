@@ -94,7 +94,7 @@ class Chapters:
         self._answers: dict[str, _Answers] = {}
         self._figure_keys: dict[str, str] = {}
         self._machines = [*shelf.own_machines, self.reader or ""]
-        self.slow_values = SlowValues(shelf, self._machines, lambda: self.inputs)
+        self.slow_values = SlowValues(self.book, self._machines, lambda: self.inputs)
 
     def names(self, chapter: str) -> dict[str, Any]:
         """All that the chapter's values.py defines."""
@@ -218,8 +218,7 @@ class Chapters:
         # A fault names a line, which the key is blind to.
         if kept is None or kept["faults"]:
             kept = make()
-            if self.shelf.is_current():
-                remember(self.book, slot, key, kept)
+            remember(self.book, slot, key, kept)
         self.reader_faults += kept["faults"]
         origins = [Origin(**origin) for origin in kept["origins"]]
         return Result(Picture(kept["drawing"]["svg"], alts[name]), origins)

@@ -6,19 +6,25 @@ writer's laptop no torch.
 
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.text import Text
 
 from machine_room._book import Book
+from machine_room._cache import forgetting_if_edited
 from machine_room._problems import Problem, is_bad_input
 from machine_room._shelf import Shelf
 from machine_room._terminal import make_console
 from machine_room.errors import BookError
 from machine_room.units import format_quantity
+
+if TYPE_CHECKING:
+    from machine_room._site.build import Site
 
 app = typer.Typer(
     help="Build The Machine Room, and repeat its measurements on your own machine.",
@@ -66,13 +72,11 @@ def build(
     """Build the site and the PDF from the records."""
     from machine_room._pdf import write_pdf
     from machine_room._site import output
-    from machine_room._site.build import built_site
 
     book = _book_with(results)
     folder = out.expanduser() if out else book.workspace / "site"
     output.require_ours(folder)
-    _require_sound(book, machine)
-    with built_site(book, machine) as site:
+    with _sound_site(book, machine) as site:
         write_pdf(book, site, site.folder / output.PDF_NAME)
         output.publish(site.folder, folder)
     print(f"Built {folder / 'index.html'} and {folder / output.PDF_NAME}")
@@ -106,13 +110,11 @@ def pdf(
     """Build the PDF alone."""
     from machine_room._pdf import write_pdf
     from machine_room._pdf.replacing import require_replaceable
-    from machine_room._site.build import built_site
     from machine_room._site.output import PDF_NAME
 
     book, path = _book_with(results), (out or Path(PDF_NAME)).expanduser()
     require_replaceable(path, "pdf")  # Before the slow part.
-    _require_sound(book, machine)
-    with built_site(book, machine) as site:
+    with _sound_site(book, machine) as site:
         write_pdf(book, site, path, paper=paper, answers=answers, chapters=chapters)
     print(f"Built {path}")
 
@@ -155,13 +157,11 @@ def bundle(
     results: Results = None,
 ) -> None:
     """Zip the site, PDFs, notebooks and figures, for use with no network."""
-    from machine_room._site.build import built_site
     from machine_room._teaching.bundle import require_replaceable, write_bundle
 
     book, path = _book_with(results), (out or Path("machine-room.zip")).expanduser()
     require_replaceable(path)  # Before the slow part.
-    _require_sound(book, machine)
-    with built_site(book, machine) as site:
+    with _sound_site(book, machine) as site:
         write_bundle(book, site, path, paper)
     print(f"Built {path} ({format_quantity(path.stat().st_size, 'B')})")
 
@@ -400,7 +400,9 @@ def check(
     from machine_room._chapters import Chapters
     from machine_room._checks import run_checks
 
-    _report(run_checks(Chapters(Shelf(_book_with(results)), machine)), strict)
+    book = _book_with(results)
+    with forgetting_if_edited(book):
+        _report(run_checks(Chapters(Shelf(book), machine)), strict)
 
 
 @app.command()
@@ -422,14 +424,19 @@ def _book_with(results: Path | None) -> Book:
     return book
 
 
-def _require_sound(book: Book, machine: str | None) -> None:
+@contextmanager
+def _sound_site(book: Book, machine: str | None) -> Iterator["Site"]:
     """Nothing is published that breaks the book's promises."""
     from machine_room._chapters import Chapters
     from machine_room._checks import check_sources
+    from machine_room._site.build import built_site
 
-    problems = check_sources(Chapters(Shelf(book), machine))
-    if errors := [str(problem) for problem in problems if not problem.warning]:
-        raise BookError("\n".join(["Nothing was built.", *errors]))
+    with forgetting_if_edited(book):
+        problems = check_sources(Chapters(Shelf(book), machine))
+        if errors := [str(problem) for problem in problems if not problem.warning]:
+            raise BookError("\n".join(["Nothing was built.", *errors]))
+        with built_site(book, machine) as site:
+            yield site
 
 
 def _report(problems: list[Problem], strict: bool) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from machine_room._book import Book
 from machine_room._catalogue import Experiment, experiments
-from machine_room._site.watching import code_stamp
 from machine_room._source_hash import kept_source_hashes
 from machine_room.errors import BookError, unknown
 from machine_room.records import Record, load_record
@@ -28,7 +27,7 @@ def check_machine_name(name: str) -> str:
 
 class Shelf:
     def __init__(self, book: Book) -> None:
-        self.book, self._stamp = book, code_stamp(book)
+        self.book = book
         self.reference_machines: list[str] = book.settings["reference_machines"]
         self.reference_cpu: str = book.settings["reference_cpu"]
         self.paths: dict[str, dict[str, list[Path]]] = defaultdict(dict)
@@ -38,10 +37,6 @@ class Shelf:
         self._records: dict[str, dict[str, Record]] = {}
         self._preferences: dict[str, list[str]] = {}
         self._hashes: dict[str, str] = {}
-
-    def is_current(self) -> bool:
-        """Once code is edited, keep nothing: new files would be the old code's key."""
-        return code_stamp(self.book) == self._stamp
 
     @cached_property
     def experiments(self) -> dict[str, Experiment]:
@@ -80,7 +75,7 @@ class Shelf:
         """Every experiment's. It writes to the cache, which `measure` must not need."""
         if not self._hashes:
             paths = [experiment.path for experiment in self.experiments.values()]
-            hashes = kept_source_hashes(self.book, paths, self.is_current)
+            hashes = kept_source_hashes(self.book, paths)
             self._hashes = dict(zip(self.experiments, hashes, strict=True))
         return self._hashes
 

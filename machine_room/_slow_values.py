@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from machine_room._book import Book
 from machine_room._cache import fingerprint, last_kept, recall, remember
 from machine_room._imports import closure
 from machine_room._origin import Origin
-from machine_room._shelf import Shelf
 from machine_room.values import Value
 
 Answer = tuple[Any, list[Origin]]
@@ -40,10 +40,9 @@ class SlowValues:
     """
 
     def __init__(
-        self, shelf: Shelf, machines: Collection[str], inputs: Callable[[], str]
+        self, book: Book, machines: Collection[str], inputs: Callable[[], str]
     ) -> None:
-        self._shelf, self._book = shelf, shelf.book
-        self._machines, self._inputs = machines, inputs
+        self._book, self._machines, self._inputs = book, machines, inputs
         self._keys: dict[Path, str] = {}
         self._slow: set[Path] = set()
         self._held: dict[tuple[Path, str], dict[str, Any]] = {}
@@ -69,8 +68,7 @@ class SlowValues:
         """Write what was offered. A preview looks for edits before every write."""
         for home, machine in [each for each in self._changed if each[0] in self._slow]:
             key, held = self._key(home), self._held[home, machine]
-            if self._shelf.is_current():
-                remember(self._book, _slot(home, machine), key, held)
+            remember(self._book, _slot(home, machine), key, held)
             self._changed.remove((home, machine))
 
     def _of_file(self, home: Path, machine: str) -> dict[str, Any]:

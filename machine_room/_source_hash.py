@@ -3,7 +3,7 @@
 import ast
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -37,9 +37,7 @@ def source_hash(book: Book, experiment: Path) -> str:
     return digest.hexdigest()[:20]
 
 
-def kept_source_hashes(
-    book: Book, experiments: Sequence[Path], is_current: Callable[[], bool]
-) -> list[str]:
+def kept_source_hashes(book: Book, experiments: Sequence[Path]) -> list[str]:
     """From the cache, until a file that they run changes, or any comes or goes."""
     root, slot = book.root, "source-hashes"
     paths = (path for name in PACKAGES for path in (root / name).rglob("[!.]*.*"))
@@ -57,8 +55,7 @@ def kept_source_hashes(
     run = closure(root, experiments, book.settings["unmeasured"])
     files = [book.relative(path) for path in run]
     key, hashes = key_of(files), [source_hash(book, path) for path in experiments]
-    if is_current():
-        remember(book, slot, key, {"files": files, "hashes": hashes})
+    remember(book, slot, key, {"files": files, "hashes": hashes})
     return hashes
 
 

@@ -31,9 +31,9 @@ from machine_room._site.pages import (
 from machine_room._site.reuse import KeptConversions, KeptEntries
 from machine_room._site.search import spare_it_the_rows
 from machine_room._site.source_pages import source_page
-from machine_room._site.watching import THEME, code_paths
 from machine_room._text.contents import Contents
 from machine_room._text.terms import TermMarker
+from machine_room._watching import THEME, code_paths
 
 log = get_plugin_logger("machine-room")
 

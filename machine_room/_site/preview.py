@@ -18,8 +18,8 @@ from machine_room._shelf import Shelf
 from machine_room._site.build import previewed_files
 from machine_room._site.labs import run_ahead
 from machine_room._site.pages import Scope
-from machine_room._site.watching import Stamp
 from machine_room._text.contents import Contents, Page
+from machine_room._watching import Stamp
 
 _OF_EVERY_PAGE = ("search/", "sitemap.")
 

@@ -40,8 +40,7 @@ class KeptPages:
         with threadpool_limits(1):
             out = expand(self.chapters, self.contents, page)
         # An error may be cured from outside, as by installing a package.
-        sound = all(problem.warning for problem in out.problems)
-        if sound and self.chapters.shelf.is_current():
+        if all(problem.warning for problem in out.problems):
             content = asdict(out) | {"linked_files": sorted(out.linked_files)}
             remember(self.book, slot, key, content)
         return out

@@ -7,7 +7,7 @@ import pytest
 
 from machine_room import _slow_values, _source_hash
 from machine_room._book import Book
-from machine_room._cache import recall, remember
+from machine_room._cache import forgetting_if_edited, recall, remember
 from machine_room._chapters import Chapters
 from machine_room._shelf import Shelf
 from machine_room._text.contents import Contents
@@ -30,9 +30,10 @@ def hash_of(root):
 def test_a_figure_edited_during_a_build_is_drawn_by_the_next(root):
     edit(root / FIGURES, '"Memory"', '"Store"')
     building = chapters_of(root)
-    building.figure("sample", "passes")
-    edit(root / FIGURES, '"Elements"', '"Zebras"')
-    building.figure("sample", "timings")
+    with forgetting_if_edited(building.book):
+        building.figure("sample", "passes")
+        edit(root / FIGURES, '"Elements"', '"Zebras"')
+        building.figure("sample", "timings")
     assert "Zebras" in chapters_of(root).figure("sample", "timings").content.svg
 
 
@@ -45,10 +46,19 @@ def test_a_value_edited_during_a_build_is_shown_by_the_next(root, monkeypatch):
     monkeypatch.setattr(_slow_values, "_SLOW_SECONDS", 0)
     edit(root / PAGE, "@(floor)", "@(floor) @(gigabyte)")
     building = chapters_of(root)
-    building.names("sample")
-    edit(root / VALUES, "given(1e9", "given(7e9")
-    page_of(building)
+    with forgetting_if_edited(building.book):
+        building.names("sample")
+        edit(root / VALUES, "given(1e9", "given(7e9")
+        page_of(building)
     assert "7\u00a0GB" in page_of(chapters_of(root))
+
+
+def test_an_edit_to_a_page_during_a_build_loses_nothing(root):
+    book = Book.find(start=root)
+    with forgetting_if_edited(book):
+        remember(book, "entry", "key", 1)
+        edit(root / PAGE, "@(floor)", "@(gigabyte)")
+    assert recall(book, "entry", "key") == 1
 
 
 def test_hashes_that_another_process_has_just_replaced_are_not_used(root, monkeypatch):

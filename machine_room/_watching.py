@@ -8,7 +8,7 @@ from pathlib import Path
 
 from machine_room._book import PACKAGES, Book
 
-THEME = Path(__file__).parent / "theme"
+THEME = Path(__file__).parent / "_site" / "theme"
 
 
 def code_paths(book: Book) -> list[Path]:
