@@ -61,7 +61,8 @@ def _scene_of(figure: Figure, every_glyph: bool) -> str | None:
     return fingerprint(
         [],
         hashlib.sha256(stream.getvalue()).hexdigest(),
-        dict(dict.items(mpl.rcParams)),  # Its own `items` would choose a back end.
+        # To read the back end would choose one, and until then it is a bare address.
+        {name: mpl.rcParams[name] for name in mpl.rcParams if name != "backend"},
         every_glyph,
         press_fingerprint("*.py"),
         mpl.__version__,

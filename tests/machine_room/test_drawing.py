@@ -1,5 +1,7 @@
 """A figure is laid out again exactly when something in it may have changed."""
 
+import multiprocessing
+
 import matplotlib as mpl
 import pytest
 from matplotlib.figure import Figure
@@ -32,8 +34,18 @@ def figure_of(code):
 
 
 def test_an_unchanged_figure_is_not_laid_out_again():
-    last = draw(figure_of(CODE), None, every_glyph=True) | {"svg": "kept"}
+    last = drawing_of(CODE) | {"svg": "kept"}
     assert draw(figure_of(f"\n\nOTHER = 1{CODE}"), last, every_glyph=True) == last
+
+
+def drawing_of(code):
+    return draw(figure_of(code), None, every_glyph=True)
+
+
+def test_nor_is_one_that_another_process_laid_out():
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        last = pool.apply(drawing_of, [CODE]) | {"svg": "kept"}
+    assert draw(figure_of(CODE), last, every_glyph=True) == last
 
 
 @pytest.mark.parametrize(
@@ -52,7 +64,7 @@ def test_an_unchanged_figure_is_not_laid_out_again():
 )
 def test_any_change_is_drawn(code, old, new):
     """Some show only in what matplotlib calls or reads while it draws."""
-    last = draw(figure_of(code), None, every_glyph=True)
+    last = drawing_of(code)
     changed = figure_of(code.replace(old, new))
     svg = draw(changed, last, every_glyph=True)["svg"]
     assert last["svg"] != svg == draw_svg(changed, every_glyph=True)
