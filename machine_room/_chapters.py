@@ -125,7 +125,8 @@ class Chapters:
                 if thing is EDITION:  # The press's own, so it would outlive a home.
                     continue
                 if offered and isinstance(thing, Value) and not thing._name:
-                    thing._name, homes[thing] = name, Path(module.__file__ or "")
+                    thing._name = name
+                    homes[thing] = Path(module.__file__ or ""), name
 
     def value(self, chapter: str, name: str) -> Value:
         return self._named(chapter, name, Value)

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from pathlib import Path
 
 from machine_room._chapters import Chapters, Result
 from machine_room._imports import PREDICTIONS
 from machine_room._origin import Origin, machines_of, of_kind
 from machine_room._problems import explain
 from machine_room._shelf import Shelf
+from machine_room._slow_values import homes
 from machine_room.edition import Edition
 from machine_room.errors import BookError, NotMeasured, Pending, unknown
 from machine_room.predictions import Prediction, Side
@@ -21,6 +23,9 @@ class Entry:
     chapter: str
     section: str
     prediction: Prediction
+    file: Path
+    number: int
+    """Among the predictions of that file."""
 
 
 @dataclass(frozen=True)
@@ -63,13 +68,15 @@ class Ledger:
         self.shelf, self.book = shelf, shelf.book
         self._chapters = Chapters(shelf)
         self._outcomes: dict[tuple[Entry, str], list[Outcome]] = {}
+        self._editions: dict[str, Result[list[Outcome]]] = {}
 
     @cached_property
     def entries(self) -> list[Entry]:
         paths = sorted(self.book.root.glob(PREDICTIONS))
-        return [entry for path in paths for entry in self._declared(path.parent.name)]
+        return [entry for path in paths for entry in self._declared(path)]
 
-    def _declared(self, chapter: str) -> list[Entry]:
+    def _declared(self, file: Path) -> list[Entry]:
+        chapter = file.parent.name
         try:
             module = self.book.module(f"figures_src.{chapter}.predictions")
         except Exception as error:
@@ -84,7 +91,22 @@ class Ledger:
                 f"figures_src/{chapter}/predictions.py must set PREDICTIONS to a dict "
                 "from each section's anchor to a list made by cost and speed."
             )
-        return [Entry(chapter, s, p) for s, made in sections.items() for p in made]
+        listed = ((section, p) for section, made in sections.items() for p in made)
+        return [Entry(chapter, *each, file, n) for n, each in enumerate(listed)]
+
+    def edition(self, machine: str) -> Result[list[Outcome]]:
+        """All that have a ratio, and the records behind them."""
+        if machine not in self._editions:
+            default = machine == self.shelf.reference_machines[0]
+            of_entries = (
+                self.on_reference(entry) if default else self.on_machine(entry, machine)
+                for entry in self.entries
+            )
+            found = [o for each in of_entries for o in each if o.comparable]
+            origins = (origin for each in found for origin in each.origins)
+            self._editions[machine] = Result(found, of_kind(origins, "measured"))
+            self._chapters.slow_values.keep()
+        return self._editions[machine]
 
     def on_reference(self, entry: Entry) -> list[Outcome]:
         """From the machine that the chapter itself shows; none while it is pending."""
@@ -125,13 +147,17 @@ def ledger_of(shelf: Shelf) -> Ledger:
 def _outcomes(entry: Entry, strict: bool, edition: Edition) -> list[Outcome]:
     prediction, found = entry.prediction, []
     table = prediction.table
-    for row in _rows(prediction, table, edition) if table else [[]]:
+    for count, row in enumerate(_rows(prediction, table, edition) if table else [[]]):
         predicted, measured = (
             _pick(side, table, row)
             for side in (prediction.predicted, prediction.measured)
         )
         if not (isinstance(predicted, Value) and isinstance(measured, Value)):
             continue
+        # A table's cells have no names, and some are simulations.
+        place = f"{entry.number}, row {count} on {edition.machine}"
+        homes.setdefault(predicted, (entry.file, f"Prediction {place}"))
+        homes.setdefault(measured, (entry.file, f"Result {place}"))
         try:
             readings = _read(predicted, edition), _read(measured, edition)
             cells = (_Words(cell, edition) for cell in row)

@@ -5,6 +5,7 @@ a file that the edit did not touch should not have to run again.
 """
 
 import importlib.metadata
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,8 @@ from machine_room.values import Value
 Answer = tuple[Any, list[Origin]]
 _SLOW_SECONDS = 0.1
 
-homes: WeakKeyDictionary[Value, Path] = WeakKeyDictionary()
-"""The file that gave each value its name, and so imports all that the value runs."""
+homes: WeakKeyDictionary[Value, tuple[Path, str]] = WeakKeyDictionary()
+"""For each value, a file that imports all that it runs, and a name of its own there."""
 
 
 def is_plain(result: object) -> bool:
@@ -35,8 +36,8 @@ def is_plain(result: object) -> bool:
 class SlowValues:
     """`inputs` gives a fingerprint of the data, and of the `machines`' records.
 
-    One slow value has all those of its file kept, as the others may be quick only
-    because they share a simulation that it has just run.
+    A file's values are kept together, if they were slow together: one may be quick
+    only because it shares a simulation that another has just run.
     """
 
     def __init__(
@@ -44,29 +45,32 @@ class SlowValues:
     ) -> None:
         self._book, self._machines, self._inputs = book, machines, inputs
         self._keys: dict[Path, str] = {}
-        self._slow: set[Path] = set()
+        self._seconds: dict[Path, float] = defaultdict(float)
         self._held: dict[tuple[Path, str], dict[str, Any]] = {}
         self._changed: set[tuple[Path, str]] = set()
 
     def recall(self, value: Value, machine: str) -> Answer | None:
         if value not in homes or machine not in self._machines:
             return None
-        kept = self._of_file(homes[value], machine).get(value._name)
+        home, name = homes[value]
+        kept = self._of_file(home, machine).get(name)
         return kept and (_as_tuples(kept[0]), [Origin(**each) for each in kept[1]])
 
     def offer(self, value: Value, machine: str, answer: Answer, seconds: float) -> None:
         result, origins = answer
         if value not in homes or machine not in self._machines or not is_plain(result):
             return
-        home, sources = homes[value], [vars(each) for each in dict.fromkeys(origins)]
-        self._of_file(home, machine)[value._name] = [result, sources]
+        home, name = homes[value]
+        sources = [vars(each) for each in dict.fromkeys(origins)]
+        self._of_file(home, machine)[name] = [result, sources]
         self._changed.add((home, machine))
-        if seconds >= _SLOW_SECONDS:
-            self._slow.add(home)
+        self._seconds[home] += seconds
 
     def keep(self) -> None:
         """Write what was offered. A preview looks for edits before every write."""
-        for home, machine in [each for each in self._changed if each[0] in self._slow]:
+        for home, machine in list(self._changed):
+            if self._seconds[home] < _SLOW_SECONDS:
+                continue
             key, held = self._key(home), self._held[home, machine]
             remember(self._book, _slot(home, machine), key, held)
             self._changed.remove((home, machine))
@@ -78,7 +82,7 @@ class SlowValues:
             if last_kept(self._book, slot) is not None:
                 kept = recall(self._book, slot, self._key(home))
             if kept:
-                self._slow.add(home)
+                self._seconds[home] += _SLOW_SECONDS
             self._held[home, machine] = kept or {}
         return self._held[home, machine]
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from machine_room import _slow_values
 from machine_room._book import Book
 from machine_room._chapters import Chapters
 from machine_room._checks.records import check_imports
@@ -12,6 +13,7 @@ from machine_room._shelf import Shelf
 from machine_room._text.contents import Contents
 from machine_room._text.expand import expand
 from machine_room._text.markup import Markup
+from machine_room.outcomes import outcomes
 from tests.machine_room.sample import H200, edit, write_record
 
 bs4 = pytest.importorskip("bs4")
@@ -199,3 +201,42 @@ def test_a_number_drawn_from_the_whole_book_counts_its_records(root):
         markup.note(Origin("derived", "a sum"), many) == f"Derived: a sum. {sentence}"
     )
     assert sentence in markup.credit(many, None)
+
+
+SIMULATED = """
+RUNS = []
+
+
+def simulate(size):
+    RUNS.append(size)
+    return size / 1024
+
+
+def simulated(row):
+    return derived(simulate, row[0], unit="×")
+
+
+PREDICTIONS["the-measurement"] = [
+    speed(PROPORTION, "Gain at {0}", simulated, "Gain", table=v.times),
+    speed(PROPORTION, "Again", lambda row: 3 * simulated(row), "Gain", table=v.times),
+]
+"""
+
+
+def test_a_slow_cell_is_worked_out_again_only_after_an_edit_to_its_code(
+    root, declared, monkeypatch
+):
+    def afresh():
+        chapters = chapters_of(root)
+        found = chapters.on_reference("predictions", outcomes).content
+        runs = chapters.book.module("figures_src.sample.predictions").RUNS
+        return [each.predicted.number for each in found], bool(runs)
+
+    monkeypatch.setattr(_slow_values, "_SLOW_SECONDS", 0)
+    edit(declared, "import given\n", "import derived, given\n")
+    declared.write_text(declared.read_text("utf-8") + SIMULATED, encoding="utf-8")
+    assert afresh() == ([1e-6, 1, 4, 3, 12], True)
+    edit(root / "figures_src/predictions/values.py", "max(", "min(")
+    assert afresh() == ([1e-6, 1, 4, 3, 12], False)
+    edit(declared, "/ 1024", "/ 512")
+    assert afresh() == ([1e-6, 2, 8, 6, 24], True)
