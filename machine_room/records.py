@@ -1,5 +1,6 @@
 """A record: what one experiment observed on one machine."""
 
+import hashlib
 import json
 import math
 import re
@@ -17,6 +18,9 @@ from machine_room.timing import Summary, paired_ratio
 FORMAT = 1
 
 Row = dict[str, Any]
+
+_found_valid: set[bytes] = set()
+"""A preview reads every record again after each edit to the code."""
 
 
 @dataclass(frozen=True)
@@ -128,8 +132,9 @@ def _describe(where: dict[str, Any]) -> str:
 
 def load_record(path: Path) -> Record:
     """Read and validate a record. The error names the file and what is wrong."""
+    text = read_text(path)
     try:
-        stored = json.loads(read_text(path))
+        stored = json.loads(text)
     except json.JSONDecodeError as error:
         raise BookError(
             f"{path}:{error.lineno}: this record is cut short or is not JSON. "
@@ -143,8 +148,10 @@ def load_record(path: Path) -> Record:
             f"{path} has format {version}, and this version of machine-room reads up "
             f"to {FORMAT}. Upgrade machine-room to open it."
         )
-    if fault := _fault(stored):
+    digest = hashlib.sha256(text.encode()).digest()
+    if digest not in _found_valid and (fault := _fault(stored)):
         raise BookError(f"{path} is not a valid record: {fault}.")
+    _found_valid.add(digest)
     return Record(**{field.name: stored[field.name] for field in fields(Record)})
 
 

@@ -28,7 +28,7 @@ from machine_room._site.pages import (
     expand_all,
     expand_in_scope,
 )
-from machine_room._site.reuse import KeptConversions, KeptEntries
+from machine_room._site.reuse import KeptConversions, KeptEntries, KeptTemplates
 from machine_room._site.search import spare_it_the_rows
 from machine_room._site.source_pages import source_page
 from machine_room._text.contents import Contents
@@ -74,6 +74,7 @@ class MachineRoomPlugin(BasePlugin[Settings]):
     def __init__(self) -> None:
         self._search_entries = KeptEntries()
         self._conversions = KeptConversions()
+        self._templates = KeptTemplates()
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
         # Having this hook also keeps the plugin alive between a preview's rebuilds.
@@ -165,7 +166,8 @@ class MachineRoomPlugin(BasePlugin[Settings]):
         return f'<div class="lab">{html}</div>' if is_lab else html
 
     def on_env(self, env: Any, config: MkDocsConfig, files: Files) -> None:
-        """Drop the other pages, now that links to them and their titles are made."""
+        env.bytecode_cache = self._templates
+        # Drop the other pages, now that links to them and their titles are made.
         for file in files.documentation_pages():
             if self._only and file.src_uri != self._only.path:
                 file.inclusion = InclusionLevel.EXCLUDED

@@ -1,13 +1,27 @@
-"""In a preview, converting and indexing only the pages that changed."""
+"""In a preview, compiling, converting and indexing only what changed."""
 
 from pathlib import Path
 from typing import Any
 
+from jinja2.bccache import Bucket, BytecodeCache
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import Files
 from mkdocs.structure.pages import Page
 
 _CONVERTED = ("content", "toc", "_title_from_render", "present_anchor_ids")
+
+
+class KeptTemplates(BytecodeCache):
+    """Jinja itself refuses what was compiled from another text."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._kept.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._kept[bucket.key] = bucket.bytecode_to_string()
 
 
 class KeptConversions:

@@ -1,5 +1,6 @@
 """Serving a preview to this machine's browser, which reloads after an edit."""
 
+import importlib
 import logging
 import mimetypes
 from contextlib import suppress
@@ -17,6 +18,7 @@ from machine_room._site.preview import Draft, Preview
 from machine_room.errors import BookError
 
 _VERSION = ".version"
+_PARTS_OF_A_PAGE = ("font", "image", "script", "style")
 _RELOADER = """<script id="reloader">
 (async () => {{
   for (;;) {{
@@ -45,6 +47,7 @@ def serve(book: Book, machine: str | None, port: int) -> None:
         raise BookError(
             f"Cannot serve on port {port}: {error.strerror}. Try --port."
         ) from error
+    importlib.import_module("machine_room._drawing")  # Or the first edit would wait.
     logger, terminal = logging.getLogger("mkdocs"), logging.StreamHandler()
     terminal.addFilter(_OnceForEachEdit(preview))
     logger.setLevel(logging.INFO)
@@ -80,6 +83,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         path = unquote(urlsplit(self.path).path)
         address = (path + "index.html" * path.endswith("/")).removeprefix("/")
+        # A page's parts need no look of their own: an edit reloads them with it.
+        is_part = self.headers["Sec-Fetch-Dest"] in _PARTS_OF_A_PAGE
+        if is_part and (part := self.preview.draft.files.get(address)):
+            self._send(HTTPStatus.OK, _type_of(address), part)
+            return
         # Taken first: a page may reload needlessly, but never stays out of date.
         version = _version_of(self.preview.look())
         if address == _VERSION:

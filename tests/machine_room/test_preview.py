@@ -24,12 +24,15 @@ from machine_room._site.build import built_site
 from machine_room._site.preview import Preview
 from machine_room._site.server import serve
 from machine_room._text import kept
+from machine_room._text.contents import Contents
 from machine_room.errors import BookError
 from tests.machine_room.sample import H100, PAGE, edit, write_record
+from tests.preview_speed import edits
 
 PATIENCE_SECONDS = 60  # Only so that a broken preview cannot hang the tests.
 SAMPLE, OTHER = "part/01-sample.html", "part/other.html"
 SEARCH = "search/search_index.json"
+FIGURE = "figures/sample/passes.svg"
 VALUES = "figures_src/sample/values.py"
 OTHER_PAGE = """# The reader's page
 
@@ -127,12 +130,24 @@ def test_after_each_edit_it_gives_what_a_fresh_build_does(root, builds):
 
 
 def test_a_figure_is_found_without_building_the_whole_book(root, builds):
-    preview, figure = Preview(Book.find(start=root)), "figures/sample/passes.svg"
+    preview = Preview(Book.find(start=root))
     preview.file(SAMPLE)
-    assert b"3.35" in preview.file(figure)
+    assert b"3.35" in preview.file(FIGURE)
     edit(root / "data/accelerators.toml", "= 3.35e12", "= 3.75e12")
-    assert b"3.75" in preview.file(figure)
+    assert b"3.75" in preview.file(FIGURE)
     assert builds == [SAMPLE, SAMPLE]
+
+
+def test_each_of_the_benchmarks_edits_leaves_its_mark(root):
+    book = Book.find(start=root)
+    preview, page = Preview(book), Contents(book).page("sample")
+    possible = list(edits.possible_on(book, page))
+    assert possible == [edits.prose, edits.value, edits.figure]
+    for change in possible:
+        mark = change(book, page).encode()
+        text = preview.file(SAMPLE)
+        figures = (v for k, v in preview.draft.files.items() if k.endswith(".svg"))
+        assert mark in (b"".join(figures) if change is edits.figure else text)
 
 
 def test_an_edit_during_a_build_leaves_nothing_wrong_in_the_cache(root, monkeypatch):
@@ -230,11 +245,11 @@ def test_the_server_follows_edits_and_outlives_faults_without_torch(root, tmp_pa
     )
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
-    def get(address):
+    def get(address, purpose="document"):
+        url, headers = f"http://127.0.0.1:{port}/{address}", {"Sec-Fetch-Dest": purpose}
+        request = urllib.request.Request(url, headers=headers)
         try:
-            reply = opener.open(
-                f"http://127.0.0.1:{port}/{address}", timeout=PATIENCE_SECONDS
-            )
+            reply = opener.open(request, timeout=PATIENCE_SECONDS)
         except urllib.error.HTTPError as error:
             reply = error
         with reply:
@@ -253,6 +268,14 @@ def test_the_server_follows_edits_and_outlives_faults_without_torch(root, tmp_pa
             assert "Start with" in get("")[1]
             page = get(SAMPLE)[1]
             assert not would_reload(page)
+
+            assert "3.35" in get(FIGURE, "image")[1]
+            edit(root / "data/accelerators.toml", "= 3.35e12", "= 3.75e12")
+            assert (
+                "3.75" in get(FIGURE)[1]
+            )  # Opened alone, it has no page to reload it.
+            assert get(FIGURE, "image") == get(FIGURE)
+            page = get(SAMPLE)[1]
 
             edit(root / "docs/part/other.md", "fused_time", "fused_tim")
             assert get(SEARCH)[0] == 200
