@@ -23,7 +23,8 @@ from machine_room._book import Book
 from machine_room._site.preview import Preview
 from machine_room.errors import BookError
 
-_LOOK_SECONDS = 1
+_LOOK_SECONDS = 0.5
+_REST_SECONDS = 4  # The edited page, and the browser, can use both cores.
 
 
 class Background:
@@ -97,7 +98,7 @@ def _work(line: Connection, book: Book, machine: str | None, threshold: int) -> 
     logger = logging.getLogger("mkdocs")
     logger.setLevel(logging.INFO)
     logger.addHandler(_LogDownTheLine(line))
-    preview = Preview(book, machine)
+    preview = Preview(book, machine, rest_seconds=_REST_SECONDS)
     # Not in the main thread, where running a lab would take over both signals.
     builder = threading.Thread(target=_answer, args=[line, preview], daemon=True)
     builder.start()

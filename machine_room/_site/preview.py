@@ -4,9 +4,10 @@ Only what needs every page, as the search index does, starts a build of the whol
 """
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -56,15 +57,20 @@ class Draft:
 
 
 class Preview:
-    """Any thread may use it. Given `whole_book`, it asks that for what no page has."""
+    """Any thread may use it. Given `whole_book`, it asks that for what no page has.
+
+    A build that an edit has overtaken starts again after `rest_seconds`.
+    """
 
     def __init__(
         self,
         book: Book,
         machine: str | None = None,
         whole_book: Callable[[str], bytes | None] | None = None,
+        rest_seconds: float = 0,
     ) -> None:
         self._book, self._machine, self._whole_book = book, machine, whole_book
+        self._rest_seconds = rest_seconds
         self.draft = Draft(Stamp.of(book), _Code(replace(book), machine))
         self.looking = threading.Lock()
         self._building = threading.Lock()
@@ -93,8 +99,10 @@ class Preview:
             one_page = url in draft.pages and url not in draft.built
             if self._whole_book and not one_page:
                 return self._whole_book(address)
-            with suppress(Overtaken):
+            try:
                 self._build(draft, url if one_page else None)
+            except Overtaken:
+                time.sleep(self._rest_seconds)
 
     def _build(self, draft: Draft, url: str | None) -> None:
         pages = [draft.pages[url]] if url else list(draft.pages.values())
