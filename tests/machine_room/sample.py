@@ -7,6 +7,7 @@ import io
 import json
 import re
 import shutil
+import socket
 import subprocess
 import sys
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
@@ -49,6 +50,12 @@ def lay_out(root):
     done = press(root, "sync")
     assert done.returncode == 0, done.stdout + done.stderr
     return root
+
+
+def free_port():
+    with socket.socket() as spare:
+        spare.bind(("127.0.0.1", 0))
+        return spare.getsockname()[1]
 
 
 def write_record(root, machine, device, *, fused=2e-6, sizes=(1024, 4096), **changes):

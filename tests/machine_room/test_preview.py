@@ -26,7 +26,7 @@ from machine_room._site.server import serve
 from machine_room._text import kept
 from machine_room._text.contents import Contents
 from machine_room.errors import BookError
-from tests.machine_room.sample import H100, PAGE, edit, write_record
+from tests.machine_room.sample import H100, PAGE, edit, free_port, write_record
 from tests.preview_speed import edits
 
 PATIENCE_SECONDS = 60  # Only so that a broken preview cannot hang the tests.
@@ -271,9 +271,8 @@ def test_the_server_follows_edits_and_outlives_faults_without_torch(root, tmp_pa
 
             assert "3.35" in get(FIGURE, "image")[1]
             edit(root / "data/accelerators.toml", "= 3.35e12", "= 3.75e12")
-            assert (
-                "3.75" in get(FIGURE)[1]
-            )  # Opened alone, it has no page to reload it.
+            # Opened alone, it has no page to reload it.
+            assert "3.75" in get(FIGURE)[1]
             assert get(FIGURE, "image") == get(FIGURE)
             page = get(SAMPLE)[1]
 
@@ -332,9 +331,7 @@ def test_ctrl_c_ends_the_whole_book_quietly(root, tmp_path, moment):
             WAITING_LAB.format(started=str(started))
         )
         edit(root / "mkdocs.yml", "note.md\n", "note.md\n      - labs/wait.py\n")
-    with socket.socket() as spare:
-        spare.bind(("127.0.0.1", 0))
-        port = spare.getsockname()[1]
+    port = free_port()
     environment = Book.find().child_environment() | {"TMPDIR": str(scratch)}
     environment["PYTHONPATH"] = f"{tmp_path}:{environment['PYTHONPATH']}"
     # A test run in the background would hand down an ignored Ctrl+C.

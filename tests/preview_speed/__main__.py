@@ -22,6 +22,7 @@ from machine_room._book import Book
 from machine_room._copy import copy_book
 from machine_room._text.contents import Contents
 from tests.machine_room.browser import DESK, chromium
+from tests.machine_room.sample import free_port
 from tests.preview_speed import edits
 
 _PATIENCE_MS = 600_000
@@ -34,9 +35,7 @@ _TEXT_AND_FIGURES = """Promise.all([
 
 @contextmanager
 def previewing(book):
-    with socket.socket() as spare:
-        spare.bind(("127.0.0.1", 0))
-        port = spare.getsockname()[1]
+    port = free_port()
     command = [sys.executable, "-m", "machine_room", "serve", "--port", str(port)]
     with subprocess.Popen(command, cwd=book.root) as server:
         try:
